@@ -1,0 +1,1 @@
+"""Tables, their sources and their simulated twins."""

@@ -1,0 +1,1 @@
+"""Transforms and estimators, with the scikit-learn API."""

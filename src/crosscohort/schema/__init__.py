@@ -1,0 +1,1 @@
+"""What a parameter file may say."""

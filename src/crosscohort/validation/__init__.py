@@ -1,0 +1,1 @@
+"""Splitters, the cross-validation engine and the analyses built on it."""
