@@ -1,0 +1,97 @@
+"""Listeria in United States soil, from the Cornell Food Safety AI Repository."""
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+from scipy.special import expit
+
+from crosscohort.data.simulate import TWIN_SEED
+from crosscohort.data.table import Context, Table
+from crosscohort.settings import Settings
+
+SOIL_FILE = "listeria/ListeriaSoil.csv"
+ISOLATES = "Number of Listeria isolates obtained"
+ANALYSED = "If selected for soil property analysis: Yes(Y)/No(N)"
+RENAMED = {
+    "Sample ID ": "Sample",
+    "US state": "State",
+    "Max temperature (℃ )": "Max temperature (°C)",
+    "Min temperature (℃ )": "Min temperature (°C)",
+    "Developed open space (< 20% Impervious Cover) (%)": "Developed, under 20% impervious (%)",
+    "Developed open space (> 20% Impervious Cover) (%)": "Developed, over 20% impervious (%)",
+}
+ELEMENTS = (
+    *("Aluminum", "Calcium", "Copper", "Iron", "Potassium", "Magnesium"),
+    *("Manganese", "Molybdenum", "Sodium", "Phosphorus", "Sulfur", "Zinc"),
+)
+LAND_COVER = (
+    *("Open water", "Developed, under 20% impervious", "Developed, over 20% impervious"),
+    *("Barren", "Forest", "Shrubland", "Grassland", "Cropland", "Pasture", "Wetland"),
+)
+BLOCKS = {
+    "coordinates": ["Latitude", "Longitude"],
+    "terrain": ["Elevation (m)"],
+    "soil": [
+        *("Moisture", "Total nitrogen (%)", "Total carbon (%)", "pH", "Organic matter (%)"),
+        *(f"{element} (mg/Kg)" for element in ELEMENTS),
+    ],
+    "climate": [
+        *("Precipitation (mm)", "Max temperature (°C)", "Min temperature (°C)"),
+        "Wind speed (m/s)",
+    ],
+    "land_use": [f"{cover} (%)" for cover in LAND_COVER],
+}
+PREDICTORS = [column for block in BLOCKS.values() for column in block]
+
+
+class Options(Settings):
+    pass
+
+
+def public_files(options: Options) -> list[str]:
+    return [SOIL_FILE]
+
+
+def read(options: Options, context: Context) -> Table:
+    raw = pd.read_csv(context.fetch(SOIL_FILE), na_values="-").rename(columns=RENAMED)
+    raw = raw.dropna(subset=ISOLATES)  # the last line is a footnote
+    present, analysed = raw[ISOLATES] > 0, raw[ANALYSED] == "Y"
+    frame = raw[["Sample", "State", *PREDICTORS]].assign(Listeria=_label(present))
+    table = Table(frame, BLOCKS).keep(analysed, "Soil chemistry was measured")
+    return table.note(
+        f"Soil chemistry was measured for {(present & analysed).sum()} of {present.sum()} "
+        f"positive samples and {(~present & analysed).sum()} of {(~present).sum()} negative "
+        f"ones. Listeria is therefore present in {present[analysed].mean():.0%} of the rows "
+        f"analysed but {present.mean():.0%} of the survey: probabilities and predictive values "
+        "here describe the former.",
+        "The number of isolates, the species found and the number of genomes sequenced are "
+        "results of the culture, so they are not predictors. Nor are the date and sampling area.",
+    )
+
+
+def simulate(options: Options) -> Table:
+    """Clustered sites on smooth random surfaces, so that neighbours resemble each other."""
+    rng = np.random.default_rng(TWIN_SEED)
+    areas, sites, samples = 20, 4, 4
+    centres = rng.uniform((28, -122), (48, -70), size=(areas, 2))
+    places = centres.repeat(sites, axis=0) + rng.normal(scale=1.0, size=(areas * sites, 2))
+    places = places.repeat(samples, axis=0)
+    places += rng.normal(scale=0.03, size=places.shape)
+    covariance = np.exp(-cdist(places, places) / 6)
+    surfaces = np.linalg.cholesky(covariance) @ rng.normal(size=(len(places), len(PREDICTORS)))
+    values = pd.DataFrame(surfaces + 0.5 * rng.normal(size=surfaces.shape), columns=PREDICTORS)
+    # The surface drawn for latitude stands for what geography adds and no column measures.
+    risk = values[["Latitude", "Moisture", "pH", "Precipitation (mm)"]].sum(axis=1)
+    present = rng.random(len(risk)) < expit(risk - risk.median())
+    frame = np.exp(values / 2).assign(
+        Latitude=places[:, 0],
+        Longitude=places[:, 1],
+        Sample=[f"sample-{row}" for row in range(len(places))],
+        State=[f"Simulated {row // (2 * sites * samples) + 1}" for row in range(len(places))],
+        Listeria=_label(present),
+    )
+    return Table(frame[["Sample", "State", *PREDICTORS, "Listeria"]], BLOCKS)
+
+
+def _label(present: pd.Series) -> np.ndarray:
+    return np.where(present, "present", "absent")
