@@ -1,0 +1,1 @@
+"""The parts of `data.frames`: a file becomes a `Grid` of cells, whose columns then get types."""
