@@ -1,4 +1,4 @@
-"""What the microbiome readers share: readable taxon names, R data files and simulated profiles."""
+"""What the microbiome readers share: taxon names, sample sheets and simulated profiles."""
 
 import re
 import warnings
@@ -9,7 +9,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from crosscohort.data.frames import read_frame
 from crosscohort.data.simulate import as_abundances, simulate_features
+from crosscohort.data.table import Context, Table
+from crosscohort.errors import UserError, listing, unknown
 
 Rank = Literal["phylum", "class", "order", "family", "genus", "species"]
 
@@ -34,6 +37,47 @@ def taxon_name(lineage: str, rank: Rank) -> str:
 def fractions(amounts: pd.DataFrame) -> pd.DataFrame:
     """Scale each row to sum to 1. An empty row stays empty."""
     return amounts.div(amounts.sum(axis=1).replace(0, 1), axis=0)
+
+
+def read_sample_sheet(path: str, column: str | None, context: Context) -> pd.DataFrame:
+    """A table of samples, indexed by `column` or else by its first, which is read as text."""
+    file = context.path(path)
+    names = read_frame(file, text=context.text).columns
+    if (column := column or names[0]) not in names:
+        raise unknown(f"column of {file.name}", column, names)
+    sheet = read_frame(file, text=context.text | {column})
+    if sheet[column].isna().any():
+        raise UserError(f"{file.name} has a row with nothing under {column!r}.")
+    return sheet.set_index(column, drop=False).rename_axis(None)
+
+
+def join_profiles(sheet: pd.DataFrame, profiles: dict[str, pd.DataFrame], *notes: str) -> Table:
+    """Give each sample its profile as fractions, with one block of predictors per rank."""
+    amounts = pd.concat(profiles.values(), axis=1)
+    for what, names in {
+        "The sample sheet repeats": sheet.index,
+        "There is more than one profile of": amounts.index,
+        "More than one column would be named": sheet.columns.append(amounts.columns),
+    }.items():
+        if names.has_duplicates:
+            raise UserError(f"{what} {listing(names[names.duplicated()].unique(), 3)}.")
+    if not (np.isfinite(amounts) & (amounts >= 0)).all(axis=None):
+        raise UserError("Abundances must be numbers that are zero or more.")
+    matched = sheet.index.isin(amounts.index)
+    if not matched.any():
+        raise UserError(
+            f"No sample matches a profile. The sheet has {listing(sheet.index, 3)}; the profiles "
+            f"are named {listing(amounts.index, 3)}. Set `sample_column`, or rename the samples."
+        )
+    if unmatched := len(amounts) - matched.sum():
+        notes = (*notes, f"Profiles left out because the sample sheet lacks them: {unmatched:,}.")
+    scaled = [fractions(block).reindex(sheet.index) for block in profiles.values()]
+    table = Table(
+        pd.concat([sheet, *scaled], axis=1),
+        {rank: list(block.columns) for rank, block in profiles.items()},
+        notes=(*sheet.attrs.get("notes", ()), *notes, "Each rank was scaled to sum to 1."),
+    ).keep(matched, "With a profile")
+    return table.keep(amounts.loc[table.frame.index].any(axis=1), "With at least one taxon")
 
 
 def read_rdata(path: Path, name: str) -> Any:

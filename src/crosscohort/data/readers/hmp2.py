@@ -1,0 +1,42 @@
+"""Stool metagenomes of the Integrative Human Microbiome Project, from biobakery/maaslin3."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosscohort.data.simulate import TWIN_SEED, simulate_samples
+from crosscohort.data.table import Context, Table
+from crosscohort.data.taxa import simulate_profiles
+from crosscohort.settings import Settings
+
+FILES = ["ibd/hmp2/HMP2_metadata.tsv", "ibd/hmp2/HMP2_taxonomy.tsv"]
+COLUMNS = {"diagnosis": "disease", "site_name": "cohort", "participant_id": "subject"}
+
+
+class Options(Settings):
+    """This reader has no options."""
+
+
+def public_files(options: Options) -> list[str]:
+    return FILES
+
+
+def read(options: Options, context: Context) -> Table:
+    frame = context.parsed(_parse, [context.fetch(name) for name in FILES])
+    species = list(frame.columns.drop([*COLUMNS.values(), "sample"]))
+    return Table(frame, {"species": species}, notes=("The cohorts are one study's five sites.",))
+
+
+def _parse(metadata: Path, taxonomy: Path) -> pd.DataFrame:
+    # R wrote these, so the header has no field for the sample id and pandas makes it the index.
+    samples = pd.read_csv(metadata, sep="\t")[list(COLUMNS)].rename(columns=COLUMNS)
+    species = pd.read_csv(taxonomy, sep="\t").rename(columns=lambda name: name.replace("_", " "))
+    samples = samples.replace({"disease": {"nonIBD": "control"}}).assign(sample=samples.index)
+    return samples.join(species, validate="1:1").reset_index(drop=True)
+
+
+def simulate(options: Options) -> Table:
+    rng = np.random.default_rng(TWIN_SEED)
+    samples = simulate_samples(rng, ["CD", "UC", "control"], cohorts=3, subjects=20, visits=6)
+    return Table(*simulate_profiles(rng, samples, ["species"], signal=0.1))
