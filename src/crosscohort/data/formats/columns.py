@@ -38,6 +38,7 @@ class Typist:
         self.grid, self.form = grid, form
         self.problems: dict[str, str] = {}
         self._assumed: dict[str, list[str]] = defaultdict(list)
+        self._heads = [pa.concat_arrays([combined(cells[:500])]) for cells in grid.columns[:1000]]
         self._missing = pa.array(_MISSING)
         self._missing_number = pa.array(_MISSING_NUMBER)
         self._sentinels = pa.array([word.strip().lower() for word in form.sentinels], pa.string())
@@ -47,21 +48,22 @@ class Typist:
     def frame(
         self, text: Collection[str], categorical: Collection[str], numeric: Collection[str]
     ) -> pd.DataFrame:
-        typed = []
-        for name, cells in zip(self.grid.names, self.grid.columns, strict=True):
+        """Build the frame. The grid is used up, so that a large table is not held twice over."""
+        columns = self.grid.columns
+        for number, name in enumerate(self.grid.names):
+            cells = columns[number]
+            is_coded = pa.types.is_dictionary(cells.type) and name not in numeric
             if name in text or (name == ROW_NAMES and name not in numeric):
-                typed.append(self._verbatim(name, cells))
-            elif name in categorical or (
-                pa.types.is_dictionary(cells.type) and name not in numeric
-            ):
-                typed.append(_tidy(self._without_missing(name, cells)))
+                columns[number] = self._verbatim(name, cells)
+            elif name in categorical or is_coded:
+                columns[number] = _tidy(self._without_missing(name, cells))
             elif is_number(cells):
-                typed.append(self._numbers(name, cells))
+                columns[number] = self._numbers(name, cells)
             else:
-                typed.append(self._numbers_or_words(name, cells, name in numeric))
-        table = pa.table(typed, names=self.grid.names)
-        typed.clear()
-        self.grid.columns.clear()
+                columns[number] = self._numbers_or_words(name, cells, name in numeric)
+        table = pa.table(columns, names=self.grid.names)
+        columns.clear()
+        pa.default_memory_pool().release_unused()
         frame = table.to_pandas(self_destruct=True)
         pa.default_memory_pool().release_unused()
         return frame
@@ -168,10 +170,10 @@ class Typist:
     def _decimal_marks(self) -> set[str]:
         """The marks that the file's numbers leave in no doubt, as `0,5` does."""
         marks = set()
-        for cells in self.grid.columns[:1000]:
+        for cells in self._heads:
             if is_number(cells) and self.grid.unit != "line":
                 continue  # a stored number shows no mark
-            words = as_text(cells[:500]).drop_null().unique().to_pylist()
+            words = as_text(cells).drop_null().unique().to_pylist()
             read = {
                 mark: sum(not np.isnan(parse_number(word, mark)[0]) for word in words)
                 for mark in ".,"

@@ -13,7 +13,8 @@ from crosscohort.data.formats.grid import flags
 
 _FEW_VALUES = 10
 _BOUND = re.compile(r"([<>]=?|[≤≥])\s*(.+)")
-_WITH_UNIT = re.compile(r"[$€£¥]?\s*-?\d[\d.,]*\s*(%|°?[^\W\d_][^\s\d]{0,9}\d?)?|\([\d.,]+\)")
+# Such as $5, 59.4 kg, 12% or (0.7), but not a date with points.
+_NEARLY = re.compile(r"[$€£¥(]?\s*-?\d+([.,]\d{3})*([.,]\d+)?\s*([-%)]|°?[^\W\d_][^\s\d]{0,9}\d?)?")
 
 
 def _plain(mark: str) -> str:
@@ -62,7 +63,7 @@ class Reading:
         """Tell measurements with a few stray words from categories such as 1, 2, 3a, 3b."""
         exact = np.unique(self.values[~np.isnan(self.values) & (self.bounds == "")])
         words = self.cells.take(self.strays).unique()
-        if len(words) > _FEW_VALUES and all(_WITH_UNIT.fullmatch(w.as_py()) for w in words):
+        if len(words) > _FEW_VALUES and all(_NEARLY.fullmatch(w.as_py()) for w in words):
             return True
         if len(exact) > _FEW_VALUES:
             return len(exact) > len(words)

@@ -32,7 +32,7 @@ def read(path: Path, form: Form, wanted: Collection[str], most_cells: int) -> Gr
     try:
         _check_archive(path, most_cells)
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheet = _choose_sheet(book, form.sheet, wanted)
+            sheet = _choose_sheet(book, form.sheet, wanted, path.suffix.lower() != ".ods")
             notes = [f"Read the sheet {sheet.name!r}."] * (len(book.sheet_names) > 1)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise UserError(
@@ -70,15 +70,18 @@ def _check_archive(path: Path, most_cells: int) -> None:
 
 
 def _choose_sheet(
-    book: CalamineWorkbook, name: str | None, wanted: Collection[str]
+    book: CalamineWorkbook, name: str | None, wanted: Collection[str], merges: bool
 ) -> CalamineSheet:
     """The named sheet, or the one table that has the most of the wanted columns."""
     if name is not None:
         if name not in book.sheet_names:
             raise unknown("sheet", name, book.sheet_names)
-        return book.get_sheet_by_name(name)
+        return book.get_sheet_by_name(name, load_merged_cells=merges)
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(name) for name in visible or book.sheet_names]
+    sheets = [
+        book.get_sheet_by_name(name, load_merged_cells=merges)
+        for name in visible or book.sheet_names
+    ]
     tables = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets[:1]
     if len(tables) > 1:
         heads = [_as_words(sheet.to_python(nrows=_HEAD_ROWS)) for sheet in tables]
