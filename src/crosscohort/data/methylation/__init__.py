@@ -1,0 +1,1 @@
+"""Methylation arrays: readings streamed by probe blocks, and what is known about the probes."""

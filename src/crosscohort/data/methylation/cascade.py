@@ -1,0 +1,58 @@
+"""Which probes are tested, and how many each filter leaves."""
+
+import pandas as pd
+from pydantic import Field
+
+from crosscohort.data.methylation.arrays import Arrays
+from crosscohort.settings import Settings
+
+AUTOSOMES = [str(number) for number in range(1, 23)]
+
+
+class Filters(Settings):
+    cg_only: bool = True
+    """Leave out `ch` (non-CpG) and `rs` (genotyping) probes."""
+    autosomes_only: bool = True
+    """Leave out X, Y and probes that the manifest does not place."""
+    detection_p: float = Field(0.001, gt=0, le=1)
+    """A reading is usable only if its detection p-value is below this."""
+    max_missing: float = Field(0.05, ge=0, le=1)
+    """The largest share of a probe's readings that may have failed or be missing."""
+    masks: bool = True
+    """Leave out the listed probes, and those that the manifest puts near a SNP."""
+
+
+def cascade(
+    quality: pd.DataFrame, arrays: Arrays, filters: Filters
+) -> tuple[pd.Index, pd.DataFrame]:
+    """The probes kept and a table of the steps, given each probe's `failed` and `unusable` share.
+
+    A step whose input is absent is listed as not run.
+    """
+    probes = quality.index
+    known = pd.DataFrame() if arrays.manifest is None else arrays.manifest.reindex(probes)
+    steps: dict[str, pd.Series | str] = {}
+    if filters.cg_only:
+        steps["CpG probes (cg)"] = probes.str.startswith("cg")
+    if filters.autosomes_only:
+        placed = "chromosome" in known
+        steps["On an autosome"] = known["chromosome"].isin(AUTOSOMES) if placed else "no manifest"
+    share = f"at least {1 - filters.max_missing:.0%} of" if filters.max_missing else "all"
+    steps[f"Detection p < {filters.detection_p:g} in {share} samples"] = (
+        quality["failed"] <= filters.max_missing if arrays.betas.has_detection else "no p-values"
+    )
+    steps[f"A usable reading in {share} samples"] = quality["unusable"] <= filters.max_missing
+    if filters.masks:
+        for name, listed in arrays.masks.items():
+            steps[f"Not in the {name} list"] = ~probes.isin(listed)
+        steps["No SNP near the CpG"] = known["snp"].ne(True) if "snp" in known else "no SNP columns"
+
+    kept = pd.Series(True, probes)
+    rows = [("Probes read", len(probes), "")]
+    for name, passes in steps.items():
+        if isinstance(passes, str):
+            rows.append((name, rows[-1][1], f"not run: {passes}"))
+        else:
+            kept &= passes
+            rows.append((name, int(kept.sum()), f"{rows[-1][1] - kept.sum():,}"))
+    return probes[kept], pd.DataFrame(rows, columns=["Step", "Probes left", "Removed"])

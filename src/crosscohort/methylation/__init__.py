@@ -1,0 +1,1 @@
+"""Differential methylation between two groups of samples."""
