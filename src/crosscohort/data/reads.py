@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -73,6 +73,12 @@ class Reads:
 
     def _generator(self, seed: int) -> np.random.Generator:
         return np.random.default_rng([int(self.digest[:16], 16), seed])
+
+
+def runs_from_counts(counts: np.ndarray, sequences: Sequence[str]) -> list[Reads]:
+    """A run for each row of a runs-by-ASVs matrix. The counts stay weights."""
+    encoded = np.array([sequence.encode() for sequence in sequences], dtype=object)
+    return [Reads.of(encoded[row > 0], row[row > 0].tolist()) for row in counts]
 
 
 def runs_of(predictors: pd.DataFrame) -> list[Reads]:

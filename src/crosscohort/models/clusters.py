@@ -1,0 +1,117 @@
+"""Representations of a run's reads: its tetramer profile, and its cluster abundance profile."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from crosscohort.data import tetramers
+from crosscohort.data.reads import Reads, runs_of
+from crosscohort.errors import UserError
+from crosscohort.models.kmeans import fit_centres, nearest_centres
+
+BATCH_SEQUENCES = 150_000
+
+
+class TetramerProfiles(TransformerMixin, BaseEstimator):
+    """Tetramer fractions of each run, optionally strand-merged or from reads cut to `length`."""
+
+    def __init__(self, *, canonical: bool = False, length: int | None = None) -> None:
+        self.canonical = canonical
+        self.length = length
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        _require_counts(self, "length")
+        self.columns_ = tetramers.names(self.canonical)
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        counts = [
+            tetramers.count_run(run, canonical=self.canonical, length=self.length)
+            for run in runs_of(X)
+        ]
+        return tetramers.fractions(counts, X.index, self.columns_)
+
+
+class ClusterProfiles(TransformerMixin, BaseEstimator):
+    """UC/CAP: cluster the training runs' reads, then count each run's reads per cluster.
+
+    `fit_reads` (n_UC) reads of each training run place the `clusters` (K) centres, and
+    `profile_reads` (n_CAP) of any run make its profile. Equal reads are handled once.
+    """
+
+    def __init__(
+        self,
+        *,
+        clusters: int = 2000,
+        fit_reads: int = 1000,
+        profile_reads: int = 5000,
+        canonical: bool = False,
+        length: int | None = None,
+        random_state: int = 0,
+        device: str = "cpu",
+    ) -> None:
+        self.clusters = clusters
+        self.fit_reads = fit_reads
+        self.profile_reads = profile_reads
+        self.canonical = canonical
+        self.length = length
+        self.random_state = random_state
+        self.device = device
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        _require_counts(self, "clusters", "fit_reads", "profile_reads", "length")
+        tally: dict[bytes, int] = {}
+        for run in runs_of(X):
+            sequences, weights = run.subsample(self.fit_reads, self.random_state)
+            for sequence, weight in zip(sequences, weights.tolist(), strict=True):
+                key = sequence[: self.length]
+                tally[key] = tally.get(key, 0) + weight
+        weights = np.fromiter(tally.values(), dtype=float)
+        counts = self._count(list(tally))
+        del tally
+        if not (readable := counts.any(axis=1)).any():
+            raise UserError("No training read has a window of four known bases.")
+        rng = np.random.default_rng(self.random_state)
+        self.centres_ = fit_centres(counts[readable], weights[readable], self.clusters, rng, np)
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        check_is_fitted(self)
+        size = len(self.centres_)
+        profiles = []
+        for sequences, members in self._batches(runs_of(X)):
+            counts = self._count(sequences)
+            labels = nearest_centres(counts, self.centres_, np)
+            readable = counts.any(axis=1)
+            for rows, weights in members:
+                profiles.append(np.bincount(labels[rows], weights * readable[rows], size))
+        columns = [f"cluster {number + 1}" for number in range(size)]
+        return tetramers.fractions(profiles, X.index, columns)
+
+    def _count(self, sequences: Sequence[bytes]) -> np.ndarray:
+        return tetramers.count_each(sequences, canonical=self.canonical)
+
+    def _batches(
+        self, runs: Sequence[Reads]
+    ) -> Iterator[tuple[list[bytes], list[tuple[np.ndarray, np.ndarray]]]]:
+        """The distinct sequences of several runs, and each run's rows among them and weights."""
+        known: dict[bytes, int] = {}
+        members = []
+        for number, run in enumerate(runs, 1):
+            sequences, weights = run.subsample(self.profile_reads, self.random_state)
+            rows = [known.setdefault(read[: self.length], len(known)) for read in sequences]
+            members.append((np.array(rows, dtype=int), weights))
+            if len(known) >= BATCH_SEQUENCES or number == len(runs):
+                yield list(known), members
+                known, members = {}, []
+
+
+def _require_counts(estimator: BaseEstimator, *names: str) -> None:
+    for name in names:
+        value, least = getattr(estimator, name), 4 if name == "length" else 1
+        if not (value is None and name == "length" or isinstance(value, int) and value >= least):
+            raise UserError(f"{name} must be a whole number, {least} or more, not {value!r}.")

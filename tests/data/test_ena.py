@@ -1,0 +1,135 @@
+import csv
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import numpy as np
+import pytest
+
+from crosscohort.data import ena
+from crosscohort.errors import DataUnavailable, UserError
+
+
+class Archive(BaseHTTPRequestHandler):
+    """ENA's file report and files. `server.mishaps` scripts what goes wrong with a name."""
+
+    def do_GET(self):
+        url = urlsplit(self.path)
+        query = {key: value for key, (value,) in parse_qs(url.query).items()}
+        name = query.get("accession") or url.path.rpartition("/")[2]
+        self.server.asked.append((name, self.headers["Range"]))
+        mishap = (self.server.mishaps.get(name) or [None]).pop(0)
+        body = self.report(query) if query else self.server.files[name]
+        status = mishap if isinstance(mishap, int) else 200
+        if self.headers["Range"] and not mishap:
+            status, body = 206, body[int(self.headers["Range"][6:-1]) :]
+        self.send_response(status)
+        self.send_header("Content-Length", len(body))
+        self.send_header("Retry-After", 7 * (status == 429))
+        self.end_headers()
+        self.wfile.write({"cut": body[:100_000], "garble": body[::-1]}.get(mishap, body))
+
+    def report(self, query):
+        assert (query["result"], query["format"]) == ("read_run", "tsv")
+        fields = query["fields"].split(",")
+        lines = [fields]
+        for run, names in self.server.runs.items():
+            if query["accession"] in (run, "PRJNA1") or query["accession"] in self.server.projects:
+                files = [self.server.files[name] for name in names]
+                row = {
+                    "run_accession": [run],
+                    "fastq_ftp": [f"{self.headers['Host']}/vol1/fastq/{name}" for name in names],
+                    "fastq_md5": [hashlib.md5(file).hexdigest() for file in files],
+                    "fastq_bytes": [str(len(file)) for file in files],
+                }
+                lines.append([";".join(row[field]) for field in fields])
+        return "".join("\t".join(line) + "\n" for line in lines).encode()
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def archive(monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Archive) as server:
+        server.runs = {
+            "SRR1": ["SRR1.fastq.gz"],
+            "SRR2": ["SRR2.fastq.gz", "SRR2_1.fastq.gz", "SRR2_2.fastq.gz"],
+            "SRR3": [],
+        }
+        rng = np.random.default_rng(0)
+        server.files = {name: rng.bytes(200_000) for run in server.runs.values() for name in run}
+        server.mishaps, server.asked, server.pauses, server.projects = {}, [], [], ()
+        server.portal = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(ena, "sleep", server.pauses.append)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def names(plan):
+    return [file.name for file in plan.files]
+
+
+def test_the_plan_covers_single_paired_empty_and_unknown_runs(archive):
+    plan = ena.plan(["PRJNA1", "SRR2", "SRR9"], portal=archive.portal)
+    assert (names(plan), plan.empty) == (["SRR1.fastq.gz", "SRR2_1.fastq.gz"], ["SRR3", "SRR9"])
+    archive.asked.clear()
+    plan = ena.plan(["SRR2"], projects=["PRJNA1"], both_mates=True, portal=archive.portal)
+    assert (sorted(names(plan)), len(archive.asked)) == (archive.runs["SRR2"], 1)
+    with pytest.raises(UserError, match="not an accession"):
+        ena.plan(["sample 1"], portal=archive.portal)
+
+
+def test_a_real_report_gives_forward_files(real_data, archive, monkeypatch):
+    # The saved report was made without checksums and sizes, so they are filled in.
+    with next((real_data / "reads/ena").iterdir()).open() as saved:
+        rows = list(csv.reader(saved, delimiter="\t"))
+    text = [rows[0] + ["fastq_md5", "fastq_bytes"]] + [row + ["a;b", "1;2"] for row in rows[1:]]
+    monkeypatch.setattr(Archive, "report", lambda *_: "\n".join(map("\t".join, text)).encode())
+    plan = ena.plan(["PRJNA566284"], portal=archive.portal)
+    assert names(plan) == [f"{row[0]}_1.fastq.gz" for row in rows[1:]]
+    assert plan.files[0].url.endswith(
+        "ebi.ac.uk/vol1/fastq/SRR101/026/SRR10142826/" + names(plan)[0]
+    )
+
+
+def test_a_page_that_is_no_report_is_refused(archive, monkeypatch):
+    monkeypatch.setattr(Archive, "report", lambda *_: b"<html>Sign in to this network</html>")
+    with pytest.raises(DataUnavailable, match="not as expected"):
+        ena.plan(["SRR1"], portal=archive.portal)
+
+
+def test_it_backs_off_for_as_long_as_it_is_asked(archive):
+    archive.mishaps["SRR1"] = [429, 503, 503]
+    assert names(ena.plan(["SRR1"], portal=archive.portal)) == ["SRR1.fastq.gz"]
+    assert archive.pauses == [7, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("mishaps", "ranges"),
+    [
+        (["cut"], [None, "bytes=65536-"]),
+        (["cut", "ignore the range"], [None, "bytes=65536-"]),
+        (["garble"], [None, None]),
+    ],
+)
+def test_a_bad_transfer_is_resumed_or_repeated(archive, tmp_path, mishaps, ranges):
+    files = ena.plan(["SRR1"], portal=archive.portal).files
+    archive.mishaps["SRR1.fastq.gz"] = mishaps
+    ena.download(files, tmp_path)
+    assert [asked for _, asked in archive.asked[1:]] == ranges
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [archive.files["SRR1.fastq.gz"]]
+
+
+def test_a_failed_file_leaves_the_others_and_a_rerun_fetches_it_alone(archive, tmp_path):
+    files = ena.plan(["PRJNA1"], portal=archive.portal).files
+    archive.mishaps["SRR1.fastq.gz"] = ["garble"] * 6
+    with pytest.raises(DataUnavailable, match="1 of 2 files failed.*SRR1.*checksum"):
+        ena.download(files, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["SRR2_1.fastq.gz"]
+    archive.asked.clear()
+    ena.download(files, tmp_path)
+    assert archive.asked == [("SRR1.fastq.gz", None)]
