@@ -1,0 +1,1 @@
+"""NHANES, KNHANES and Taiwan Biobank, harmonised for the study of insulin resistance."""

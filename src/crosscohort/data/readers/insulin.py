@@ -1,0 +1,82 @@
+"""NHANES, KNHANES and Taiwan Biobank participants, labelled by HOMA-IR."""
+
+from typing import Literal, Self
+
+import pandas as pd
+from pydantic import model_validator
+
+from crosscohort.data.metabolic import asia, cohort, nhanes, twin
+from crosscohort.data.metabolic.nhanes import Cycle
+from crosscohort.data.table import Context, Table
+from crosscohort.settings import Settings
+
+
+class Options(Settings):
+    nhanes: tuple[Cycle, ...] = ()
+    """NHANES cycles, each by its first year, from 1999 to 2017."""
+    nhanes_folder: str | None = None
+    """A folder of the CDC's XPT files, gzipped or not. Without it, the pinned copies are used."""
+    knhanes: tuple[str, ...] = ()
+    """KNHANES files (SAS, SPSS or CSV), one per year."""
+    taiwan_biobank: str | None = None
+    """The folder of a Taiwan Biobank release. It has no label, so it is read on its own."""
+    protocol: Literal["repaired", "published"] = "repaired"
+    """`published` keeps complete cases, with no assay bridging and no clinical exclusions."""
+
+    @model_validator(mode="after")
+    def _one_kind_of_cohort(self) -> Self:
+        if bool(self.nhanes or self.knhanes) == bool(self.taiwan_biobank):
+            raise ValueError("Give nhanes, knhanes or both; or else taiwan_biobank alone.")
+        if self.nhanes_folder and not self.nhanes:
+            raise ValueError("nhanes_folder needs nhanes, the cycles to read from it.")
+        if len(set(self.nhanes)) < len(self.nhanes) or len(set(self.knhanes)) < len(self.knhanes):
+            raise ValueError("A cycle or a file is listed twice.")
+        return self
+
+
+def public_files(options: Options) -> list[str]:
+    cycles = () if options.nhanes_folder else options.nhanes
+    return [name for cycle in cycles for name in nhanes.public_files(cycle)]
+
+
+def read(options: Options, context: Context) -> Table:
+    if options.taiwan_biobank:
+        return _analysed([asia.read_taiwan_biobank(options.taiwan_biobank, context)], options)
+    frames = [asia.read_knhanes(name, context) for name in options.knhanes]
+    frames = [
+        frame.assign(weight=frame["weight"] / len(frames)) if "weight" in frame else frame
+        for frame in frames
+    ]
+    for cycle in sorted(options.nhanes):
+        frame = nhanes.read_cycle(cycle, options.nhanes_folder, context)
+        frame["weight"] = nhanes.pooled_weight(frame, cycle, options.nhanes)
+        if options.protocol == "repaired":
+            frame["label_as_released"] = cohort.homa_ir(frame) > cohort.HOMA_IR_CUTOFF
+            frame = nhanes.bridge_assays(frame, cycle)
+        frames.append(frame)
+    return _analysed(frames, options)
+
+
+def simulate(options: Options) -> Table:
+    return _analysed([twin.simulate_cycle(cycle) for cycle in sorted(options.nhanes)], options)
+
+
+def _analysed(frames: list[pd.DataFrame], options: Options) -> Table:
+    frame = pd.concat(frames, ignore_index=True)
+    if "cluster" in frame:
+        frame["cluster"] = frame["cluster"].astype("string")
+    select = cohort.as_published if options.protocol == "published" else cohort.as_repaired
+    notes = tuple(note for one in frames for note in one.attrs.get("notes", ()))
+    table = select(Table(frame, notes=notes))
+    if "label_as_released" in table.frame:
+        table = table.note(_bridging_note(table.frame.dropna(subset="label_as_released")))
+    return cohort.with_label_and_features(table)
+
+
+def _bridging_note(bridged: pd.DataFrame) -> str:
+    flipped = bridged["label_as_released"] != (cohort.homa_ir(bridged) > cohort.HOMA_IR_CUTOFF)
+    return (
+        "NHANES insulin, glucose and chemistry are converted to the 2011-2012 assays with the "
+        f"CDC's equations, which changes the label of {flipped.sum():,} of "
+        f"{len(bridged):,} participants."
+    )
