@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Resolved on first use, so that `crosscohort --help` imports no model library.
 _EXPORTS = {
     "evaluate": "crosscohort.api",
+    "load_model": "crosscohort.saved",
     "Study": "crosscohort.study",
     "UserError": "crosscohort.errors",
 }

@@ -1,0 +1,35 @@
+title: crosscohort
+author: The crosscohort contributors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [.*, runs, notebooks, src, tests, benchmarks]
+
+# The one place that holds the repository's address. After changing it, run
+# `crosscohort publish` to rewrite the Colab links and set-up cells.
+repository:
+  url: https://github.com/YOUR_ACCOUNT/crosscohort
+  branch: main
+
+# papermill executes the chapters; the book only renders them.
+execute:
+  execute_notebooks: "off"
+
+parse:
+  myst_enable_extensions: [colon_fence, deflist]
+
+html:
+  home_page_in_navbar: true
+
+launch_buttons:
+  binderhub_url: ""
+
+sphinx:
+  config:
+    html_static_path: [book/static]
+    html_css_files: [book.css]
+    html_show_sourcelink: false
+    html_copy_source: false
+    myst_heading_anchors: 3
+    myst_update_mathjax: false
+    nb_code_prompt_show: Show code
+    nb_code_prompt_hide: Hide code

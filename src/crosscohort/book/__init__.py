@@ -1,0 +1,1 @@
+"""Executed chapters, and the site and report that are made from them."""

@@ -1,0 +1,136 @@
+"""A notebook's link to its study: parameters in; sentences, tables, figures and facts out."""
+
+import io
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from crosscohort import results
+from crosscohort.cache import digest
+from crosscohort.data.frames import write_frame
+from crosscohort.files import atomic, write_json
+from crosscohort.report import html, style
+from crosscohort.schema.study import Parameters
+from crosscohort.stats.auc import Estimate
+from crosscohort.study import Study
+from crosscohort.validation.held_out import HeldOut
+
+_PLAIN = (str, int, float, list, dict, type(None))
+
+
+class Chapter:
+    """`namespace` is the notebook's `globals()`, just after papermill has set its parameters."""
+
+    def __init__(self, name: str, namespace: Mapping[str, Any]) -> None:
+        # papermill only warns about a misspelt parameter, so on the first run every plain value
+        # is checked. A later run of the cell would also meet the notebook's own variables.
+        first = "chapter" not in namespace
+        given = {
+            key: value
+            for key, value in namespace.items()
+            if key in Parameters.model_fields
+            or (first and isinstance(value, _PLAIN) and key[0] != "_" and key not in ("In", "Out"))
+        }
+        given.pop("PAPERMILL_INPUT_PATH", None), given.pop("PAPERMILL_OUTPUT_PATH", None)
+        self.name = name
+        self.study = study = Study(Parameters.parse(given))
+        self._record: dict[str, Any] = {"answer": "", "tasks": {}, "facts": {}}
+        results.record_path(study.folder, name).unlink(missing_ok=True)
+        for old in study.folder.glob(f"*/{name[:2]}-*"):
+            old.unlink()
+        if banner := html.banner(study.simulated, study.parameters.quick):
+            self.show(banner)
+
+    def show(self, markup: str) -> None:
+        """Display HTML made by `report.html`."""
+        display({"text/html": f'<div class="cc-output">{markup}</div>'}, raw=True)
+
+    def say(self, *sentences: str) -> None:
+        """A paragraph of plain text. Empty sentences are skipped."""
+        if text := " ".join(filter(None, sentences)):
+            self.show(html.paragraphs(text))
+
+    def bullets(self, items: Iterable[str]) -> None:
+        if items := list(dict.fromkeys(filter(None, items))):
+            self.show(html.bullets(items))
+
+    def answer(self, *sentences: str) -> None:
+        """The chapter's finding. The book moves it to the top of the page."""
+        self._record["answer"] = text = " ".join(filter(None, sentences))
+        title = "Answer (SIMULATED data)" if self.study.simulated else "Answer"
+        self.show(html.box(title, html.paragraphs(text), "tip cc-answer"))
+
+    def table(self, name: str, frame: pd.DataFrame, caption: str, *, digits: int = 2) -> None:
+        """Show aggregates, without their index, and save them. Cells may be Estimates."""
+        exact = frame.map(lambda v: html.cell_text(v, 4) if isinstance(v, Estimate) else v)
+        write_frame(exact, self.path("tables", f"{name}.csv"))
+        self.show(html.table(frame, caption, digits))
+
+    def figure(
+        self,
+        name: str,
+        figure: Figure,
+        numbers: pd.DataFrame,
+        caption: str,
+        *,
+        row_level: bool = False,
+    ) -> None:
+        """Show a figure and save it with its numbers. Row-level ones stay out of the site."""
+        style.finish(figure, "SIMULATED" if self.study.simulated else None)
+        path = self.path("row_level" if row_level else "figures", f"{name}.csv")
+        write_frame(numbers if row_level else _rounded(numbers), path)
+        picture = html.png(figure)
+        figure.set_layout_engine("none")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure.savefig(vector := io.BytesIO(), format="svg", metadata={"Date": None})
+        for suffix, content in (("png", picture), ("svg", vector.getvalue())):
+            with atomic(self.path("figures", f"{name}.{suffix}")) as scratch:
+                scratch.write_bytes(content)
+        alt = f"{' '.join(figure.get_suptitle().split())}. {caption}"
+        linked = None if row_level else path.read_bytes()
+        self.show(html.image(picture, alt, caption, path.stem, linked))
+
+    def fact(self, name: str, value: float | Estimate) -> None:
+        """A number for `summary.json`. An Estimate also gives `NAME_low` and `NAME_high`."""
+        values = value if isinstance(value, Estimate) else [value]
+        for suffix, number in zip(("", "_low", "_high"), values, strict=False):
+            if np.isfinite(number):
+                self._record["facts"][name + suffix] = np.asarray(number).item()
+
+    def result(self, task: str, held_out: HeldOut) -> None:
+        """A task's entry in `summary.json`, and its row-level predictions."""
+        self._record["tasks"][task] = held_out.summary() | {"title": self.study.task(task).title}
+        write_frame(held_out.predictions(), self.path("row_level", f"{task}-predictions.csv"))
+
+    def path(self, kind: str, name: str) -> Path:
+        """Where this chapter keeps a file: `figures`, `tables` or `row_level`."""
+        return self.study.folder / kind / f"{self.name[:2]}-{name}"
+
+    def close(self) -> None:
+        """Record the chapter's results, and bring `summary.json` up to date."""
+        study = self.study
+        record = self._record | {
+            "run": {
+                "study": study.name,
+                "data": "simulated" if study.simulated else "real",
+                "quick": study.parameters.quick,
+                "seed": study.seed,
+                "spec": digest(study.spec.model_dump_json()),
+            },
+            "inputs": results.fingerprints(
+                [*study.context.public.values(), *study.context.private]
+            ),
+        }
+        write_json(results.record_path(study.folder, self.name), record)
+        results.write_summary(study.folder, {*study.spec.chapters, self.name}, record)
+
+
+def _rounded(numbers: pd.DataFrame) -> pd.DataFrame:
+    return numbers.map(lambda value: float(f"{value:.5g}") if isinstance(value, float) else value)

@@ -1,0 +1,44 @@
+"""The `crosscohort` command. Commands import what they need when run, so help is instant."""
+
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from crosscohort import __version__
+from crosscohort.errors import UserError
+
+# Each is a module of this package, with a function of the same name.
+COMMANDS = (
+    "run",
+    "evaluate",
+    "init",
+    "check",
+    "predict",
+    "serve",
+    "tetramers",
+    "download",
+    "methylation",
+    "publish",
+)
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for _name in COMMANDS:
+    app.command(_name)(getattr(import_module(f"{__name__}.{_name}"), _name))
+
+
+@app.callback(invoke_without_command=True)
+def _root(version: Annotated[bool, typer.Option("--version", help="Print it.")] = False) -> None:
+    """Will this biomedical model work in a cohort it has never seen?"""
+    if version:
+        print(__version__)
+        raise typer.Exit
+
+
+def main() -> None:
+    try:
+        app(prog_name="crosscohort")
+    except (UserError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,79 @@
+"""Options and printing that several commands share."""
+
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from typer import Option
+
+from crosscohort.errors import UserError
+
+
+class Devices(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+
+
+Jobs = Annotated[int | None, Option(min=1, help="Cores to use; by default all.")]
+Device = Annotated[Devices | None, Option(help="Where models are fitted; by default auto.")]
+Seed = Annotated[int | None, Option(min=0, help="Seeds folds, models and resampling.")]
+Offline = Annotated[bool, Option("--offline", help="Download nothing.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send work to a Dask cluster.")]
+Outcome = Annotated[str, Option(metavar="COL", help="The column to predict.")]
+Positive = Annotated[list[str] | None, Option(metavar="VALUE", help="The positive class.")]
+Negative = Annotated[
+    list[str] | None, Option(metavar="VALUE", help="The negative class, if several are left.")
+]
+Cohort = Annotated[str | None, Option(metavar="COL", help="Each row's study, site or batch.")]
+Subject = Annotated[str | None, Option(metavar="COL", help="Each row's person, if they repeat.")]
+Id = Annotated[str | None, Option(metavar="COL", help="The column of sample ids.")]
+Exclude = Annotated[list[str] | None, Option(metavar="COL", help="Not a predictor; repeatable.")]
+Model = Annotated[str | None, Option(metavar="NAME", help="By default, random_forest.")]
+Preset = Annotated[str | None, Option(metavar="NAME", help="A ready-made recipe: microbiome.")]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
+Encoding = Annotated[str | None, Option(help="If not UTF-8: cp1252, utf-16...")]
+Decimal = Annotated[str | None, Option(help="The decimal mark, . or , if it is ambiguous.")]
+Features = Annotated[Path | None, Option(help="A second file of predictors, joined by id.")]
+Transpose = Annotated[bool, Option("--transpose", help="The predictors are in rows.")]
+
+# Markup is off, so that a column called [red] stays text.
+console = Console(markup=False, highlight=False, emoji=False)
+errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user set."""
+    return {
+        name: value.value if isinstance(value, Devices) else value
+        for name, value in options.items()
+        if value is not None and value is not False
+    }
+
+
+def table_options(
+    table: Path, id: str | None, features: Path | None, transpose: bool, **form: str | None
+) -> dict[str, Any]:
+    """The `data` mapping that the options about a table stand for."""
+    if features is None:
+        return given(path=str(table), id=id if transpose else None, transpose=transpose, **form)
+    block = given(path=str(features), transpose=transpose, **(form | {"sheet": None}))
+    return given(path=str(table), id=id, blocks={"features": block}, **form)
+
+
+def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:
+    if output and any(path and output.resolve() == path.resolve() for path in inputs):
+        raise UserError(f"{output} is an input. Choose another file to write.")
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for name in columns:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    console.print(table)

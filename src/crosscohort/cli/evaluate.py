@@ -1,0 +1,120 @@
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from crosscohort.cli import common
+from crosscohort.cli.common import console, given, print_table
+
+if TYPE_CHECKING:
+    from crosscohort.api import Evaluation
+
+
+def evaluate(
+    table: Annotated[Path, Argument(help="A row per sample: CSV, Excel, Parquet, SAS...")],
+    outcome: common.Outcome,
+    positive: common.Positive = None,
+    cohort: common.Cohort = None,
+    subject: common.Subject = None,
+    id: common.Id = None,
+    exclude: common.Exclude = None,
+    model: common.Model = None,
+    preset: common.Preset = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    predictions: Annotated[Path | None, Option(help="Write held-out predictions here.")] = None,
+    save_model: Annotated[Path | None, Option(help="Fit on all rows and save here.")] = None,
+    negative: common.Negative = None,
+    classes: Annotated[
+        list[str] | None, Option("--class", metavar="VALUE", help="One of three or more classes.")
+    ] = None,
+    allow: Annotated[
+        list[str] | None, Option(metavar="COL", help="Keep a predictor that looks like a leak.")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, Option(metavar="COL", help="A numeric column that holds codes.")
+    ] = None,
+    single_cohort: Annotated[
+        bool, Option("--single-cohort", help="There is one cohort: internal validation.")
+    ] = False,
+    subject_scope: Annotated[
+        str | None, Option(metavar="table|cohort", help="Where a subject id is unique.")
+    ] = None,
+    features: common.Features = None,
+    transpose: common.Transpose = False,
+    sheet: common.Sheet = None,
+    encoding: common.Encoding = None,
+    decimal: common.Decimal = None,
+    seed: common.Seed = None,
+    jobs: common.Jobs = None,
+    device: common.Device = None,
+    offline: common.Offline = False,
+) -> None:
+    """Test a model on a table, in cohorts that it has never seen."""
+    from crosscohort.api import evaluate_table, make_design
+    from crosscohort.data.frames import output_format, write_frame
+    from crosscohort.data.table import Context
+    from crosscohort.schema.task import reader_options
+
+    form = {"sheet": sheet, "encoding": encoding, "decimal": decimal}
+    keys = given(
+        data=common.table_options(table, id, features, transpose, **form),
+        outcome=outcome,
+        positive=positive,
+        negative=negative,
+        classes=classes,
+        cohort=cohort,
+        single_cohort=single_cohort,
+        subject=subject,
+        subject_scope=subject_scope,
+        id=id,
+        exclude=exclude,
+        allow=allow,
+        categorical=categorical,
+    )
+    design = make_design(keys, model, preset)
+    if predictions:
+        common.refuse_overwriting(predictions, table, features)
+        output_format(predictions)
+    if save_model:
+        from crosscohort.saved import check_destination
+
+        check_destination(save_model)
+    reader, options = reader_options(design.data)
+    read = reader.read(options, Context(offline=offline, text=design.text_columns))
+    result = evaluate_table(read, design, **given(seed=seed, jobs=jobs, device=device))
+    if predictions:
+        write_frame(result.predictions, predictions)
+    if save_model and result.save(save_model).manifest.holds_training_rows:
+        common.errors.print(f"{save_model} holds training rows: share it as you would the data.")
+    if as_json:
+        print(json.dumps(result.summary(), allow_nan=False))
+    else:
+        _print(result)
+
+
+def _print(result: "Evaluation") -> None:
+    from crosscohort.report.html import as_text, cell_text
+    from crosscohort.report.words import verdict
+    from crosscohort.stats.auc import Estimate
+
+    held_out, summary = result.held_out, result.summary()
+    console.print(verdict(held_out), style="bold")
+    console.print(
+        f"{summary['n']:,} rows, {summary['subjects']:,} subjects, "
+        f"{summary['predictors']:,} predictors; tested by {summary['split']}."
+    )
+    if held_out.plan.headline == "within_cohort":
+        rows = [
+            [name, cell_text(n), cell_text(events), cell_text(Estimate(*area))]
+            for name, n, events, *area in result.cohorts.itertuples(index=False)
+        ]
+        print_table(["Cohort", "Rows", "Positive", "AUC (95% interval)"], rows)
+        console.print(
+            f"All predictions together: AUC {cell_text(summary['pooled_auc'])}. "
+            f"Each cohort's prevalence alone scores {cell_text(summary['prevalence_auc'])}."
+        )
+    columns = ["Baseline", "AUC (95% interval)", f"Gain of {held_out.recipe.title}"]
+    print_table(columns, as_text(result.comparison).to_numpy().tolist())
+    for note in summary["notes"]:
+        console.print(f"Note: {note}")

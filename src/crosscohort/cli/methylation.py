@@ -1,0 +1,2 @@
+def methylation() -> None:
+    raise NotImplementedError

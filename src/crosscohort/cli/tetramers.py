@@ -1,0 +1,2 @@
+def tetramers() -> None:
+    raise NotImplementedError

@@ -1,0 +1,100 @@
+"""Calibration and thresholds, fitted on predictions for rows that the model did not see."""
+
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
+from sklearn.base import BaseEstimator
+
+from crosscohort.stats.metrics import operating_points
+
+# Slopes stay positive, so calibration never reverses or flattens a ranking.
+SLOPE_BOUNDS = (0.05, 20.0)
+SIZEABLE_COHORT = 20
+COHORT_INTERCEPT_VARIANCE = 2.0
+
+
+def evidence(probability: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Log probabilities less the class shares that the model was trained on.
+
+    Leaving a cohort out moves the training prevalence away from that cohort's, and weights move
+    it too. Removing it puts every fold's scores on one scale. The 1% of the prior that is added
+    tames a forest's exact zeros.
+    """
+    return np.log(probability / prior + 0.01)
+
+
+class Calibrator(BaseEstimator):
+    """`sigmoid` is Platt scaling, with one slope for all classes; `isotonic` is binary only.
+
+    The slope is estimated within cohorts, so that differences in prevalence cannot pass for
+    skill or for its absence. The intercepts then restore the overall class shares.
+    """
+
+    def __init__(self, *, method: str = "sigmoid") -> None:
+        self.method = method
+
+    def fit(self, scores: np.ndarray, y: np.ndarray, cohorts: np.ndarray | None = None) -> Self:
+        """`scores` come from `evidence`, and `cohorts` are integer codes."""
+        if self.method == "isotonic":
+            from sklearn.isotonic import IsotonicRegression
+
+            steps = IsotonicRegression().fit(scores[:, 1] - scores[:, 0], y)
+            self.knots_, self.levels_ = steps.X_thresholds_, steps.y_thresholds_
+            return self
+        together = np.zeros(len(y), dtype=int)
+        strata = together
+        if cohorts is not None:
+            strata = np.where(np.bincount(cohorts)[cohorts] >= SIZEABLE_COHORT, cohorts + 1, 0)
+        self.slope_, _ = _fit_softmax(scores, y, strata, SLOPE_BOUNDS)
+        _, self.intercepts_ = _fit_softmax(scores, y, together, (self.slope_, self.slope_))
+        return self
+
+    def predict_proba(self, scores: np.ndarray) -> np.ndarray:
+        if self.method != "isotonic":
+            return softmax(self.slope_ * scores + self.intercepts_, axis=1)
+        stepped = np.interp(scores[:, 1] - scores[:, 0], self.knots_, self.levels_)
+        # A trace of the score breaks the ties within a step, and keeps clear of 0 and 1.
+        positive = 0.995 * stepped + 0.005 * softmax(scores, axis=1)[:, 1]
+        return np.column_stack([1 - positive, positive])
+
+
+def _fit_softmax(
+    scores: np.ndarray, y: np.ndarray, strata: np.ndarray, slopes: tuple[float, float]
+) -> tuple[float, np.ndarray]:
+    """The slope and common intercepts, allowing each stratum shrunken intercepts of its own."""
+    scores, classes, groups = np.ascontiguousarray(scores.T), scores.shape[1], strata.max() + 1
+    # Platt's soft targets keep the slope finite when the classes separate.
+    doubt = 1 / (np.bincount(y, minlength=classes)[y] + 2)
+    targets = np.where(np.arange(classes)[:, None] == y, 1 - doubt, doubt / (classes - 1))
+
+    def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
+        common, own = theta[1 : classes + 1, None], theta[classes + 1 :].reshape(classes, groups)
+        logits = theta[0] * scores + (common + own).take(strata, axis=1)
+        logits -= logits.max(axis=0)
+        odds = np.exp(logits)
+        totals = odds.sum(axis=0)
+        residual = odds / totals - targets
+        by_stratum = np.array([np.bincount(strata, row, groups) for row in residual])
+        shrinkage = own / COHORT_INTERCEPT_VARIANCE
+        value = np.log(totals).sum() - np.vdot(targets, logits) + np.vdot(own, shrinkage) / 2
+        parts = [np.vdot(residual, scores), by_stratum.sum(axis=1), by_stratum + shrinkage]
+        return value / len(y), np.concatenate([np.ravel(part) for part in parts]) / len(y)
+
+    start = np.zeros(1 + classes * (groups + 1))
+    start[0] = np.clip(1.0, *slopes)
+    bounds = [slopes] + [(None, None)] * (len(start) - 1)
+    theta = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return float(theta[0]), theta[1 : classes + 1]
+
+
+def best_threshold(positive: np.ndarray, probability: np.ndarray, rule: str) -> float:
+    """The cut-off that maximises F1, or Youden's sensitivity plus specificity."""
+    cutoffs, counts = operating_points(positive, probability)
+    true, false = counts(np.ones(len(positive)))
+    merit = (
+        true / (true + false + true[-1]) if rule == "f1" else true / true[-1] - false / false[-1]
+    )
+    best = int(merit.argmax())
+    return float(cutoffs[best : best + 2].mean())

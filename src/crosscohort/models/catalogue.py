@@ -1,0 +1,118 @@
+"""Every model that a study can name. Libraries are imported only when a model is built."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+from crosscohort.errors import UserError, unknown
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    classifier: str | None = None
+    regressor: str | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    input: Literal["scaled", "unscaled", "raw"] = "unscaled"
+    """`raw` models get the predictors as they are, and prepare them themselves."""
+    grid: Mapping[str, list[Any]] = field(default_factory=dict)
+    """Tuned on inner folds unless the recipe says otherwise."""
+    calibrated: bool = False
+    """It calibrates itself on the inner folds, so it needs no loop around it."""
+
+
+def _booster(title: str, name: str) -> Entry:
+    return Entry(title, *[f"crosscohort.models.boosters:{name}"] * 2)
+
+
+def _forest(title: str, name: str) -> Entry:
+    paths = f"sklearn.ensemble:{name}Classifier", f"sklearn.ensemble:{name}Regressor"
+    return Entry(title, *paths, {"n_estimators": 200, "min_samples_leaf": 2})
+
+
+def _self_contained(title: str, path: str) -> Entry:
+    return Entry(title, f"crosscohort.models.{path}", input="raw", calibrated=True)
+
+
+CATALOGUE = {
+    "majority": Entry("Majority", "sklearn.dummy:DummyClassifier", "sklearn.dummy:DummyRegressor"),
+    "logistic": Entry(
+        "Logistic regression",
+        "sklearn.linear_model:LogisticRegression",
+        params={"max_iter": 1000},
+        input="scaled",
+        grid={"C": [0.01, 0.1, 1.0]},
+    ),
+    "logistic_l1": Entry(
+        "L1 logistic regression", "crosscohort.models.linear:SparseLogistic", input="scaled"
+    ),
+    "linear": Entry("Linear regression", None, "sklearn.linear_model:Ridge", input="scaled"),
+    "polynomial": Entry(
+        "Degree-2 polynomial", None, "crosscohort.models.linear:Quadratic", input="scaled"
+    ),
+    "random_forest": _forest("Random forest", "RandomForest"),
+    "extra_trees": _forest("Extra trees", "ExtraTrees"),
+    "xgboost": _booster("XGBoost", "XGBoost"),
+    "catboost": _booster("CatBoost", "CatBoost"),
+    "lightgbm": _booster("LightGBM", "LightGBM"),
+    "svm": Entry("SVM", "sklearn.svm:SVC", "sklearn.svm:SVR", input="scaled"),
+    "knn": Entry(
+        "KNN",
+        "sklearn.neighbors:KNeighborsClassifier",
+        "sklearn.neighbors:KNeighborsRegressor",
+        {"n_neighbors": 15, "weights": "distance"},
+        input="scaled",
+    ),
+    "vote": Entry("Soft vote"),
+    "kriging": Entry("Kriging", "crosscohort.models.kriging:Kriging", input="raw"),
+    "diablo": Entry("DIABLO", "crosscohort.models.fusion.diablo:Diablo", input="raw"),
+    "late_fusion": _self_contained("Late fusion", "fusion.late:LateFusion"),
+    "hyenadna": _self_contained("HyenaDNA", "networks.estimators:HyenaDNAClassifier"),
+    "setbert": _self_contained("SetBERT", "networks.estimators:SetBERTClassifier"),
+    "custom": Entry("Custom estimator", input="scaled"),
+}
+REPRESENTATIONS = {
+    "cluster_profiles": "crosscohort.models.clusters:ClusterProfiles",
+    "tetramer_profiles": "crosscohort.models.clusters:TetramerProfiles",
+}
+# A tree gains little from more rows than this, and a forest's cost then stops growing.
+MOST_ROWS_PER_TREE = 10_000
+
+
+def entry(name: str) -> Entry:
+    if name not in CATALOGUE:
+        raise unknown("model", name, [known for known in CATALOGUE if known != "custom"])
+    return CATALOGUE[name]
+
+
+def configure(estimator: Any, params: Mapping[str, Any]) -> Any:
+    known = estimator.get_params()
+    for key in params:
+        if key not in known:
+            raise unknown(f"{type(estimator).__name__} argument", key, known)
+    return estimator.set_params(**params)
+
+
+def build(name: str, params: Mapping[str, Any], *, continuous: bool, rows: int) -> Any:
+    """An unfitted estimator for a training set of this many rows."""
+    model = entry(name)
+    if (path := model.regressor if continuous else model.classifier) is None:
+        kind = "a continuous" if continuous else "a categorical"
+        raise UserError(f"Model {name!r} cannot predict {kind} outcome.")
+    defaults = dict(model.params)
+    if "n_neighbors" in defaults:
+        defaults["n_neighbors"] = min(defaults["n_neighbors"], rows)
+    if name in ("random_forest", "extra_trees"):
+        defaults["max_features"] = 1 / 3 if continuous else "sqrt"
+        if rows > MOST_ROWS_PER_TREE:
+            defaults |= {"bootstrap": True, "max_samples": MOST_ROWS_PER_TREE}
+            defaults["min_samples_leaf"] = 5
+    return configure(resolve_name(path)(), defaults | dict(params))
+
+
+def build_representation(settings: Mapping[str, Any]) -> Any:
+    arguments = dict(settings)
+    if (name := arguments.pop("name", None)) not in REPRESENTATIONS:
+        raise unknown("representation", name, REPRESENTATIONS)
+    return configure(resolve_name(REPRESENTATIONS[name])(), arguments)

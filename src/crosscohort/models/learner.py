@@ -1,0 +1,160 @@
+"""One fit of one recipe: its features and its estimator, with no tuning or calibration."""
+
+import copy
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import ConvergenceWarning
+
+from crosscohort import device
+from crosscohort.data.dataset import Dataset, within
+from crosscohort.errors import UserError
+from crosscohort.models import catalogue
+from crosscohort.models.boosters import Booster
+from crosscohort.models.features import Features, offer
+from crosscohort.models.recipe import Recipe
+from crosscohort.models.weights import training_weights
+
+Splits = list[tuple[np.ndarray, np.ndarray]]
+FEWEST_TREES = 25
+
+
+@dataclass(frozen=True)
+class Runtime:
+    seed: int = 0
+    threads: int = 1
+    device: str = "cpu"
+    quick: bool = False
+    """Grow a quarter of the trees."""
+
+
+class Learner(BaseEstimator):
+    """`trees` is the share of a forest to grow: inner fits need less precision."""
+
+    def __init__(self, recipe: Recipe, runtime: Runtime, *, trees: float = 1.0) -> None:
+        self.recipe = recipe
+        self.runtime = runtime
+        self.trees = trees
+
+    def fit(
+        self,
+        data: Dataset,
+        *,
+        splits: Callable[[], Splits] = list,
+        watch: Dataset | None = None,
+        rounds: int | None = None,
+        prepared: dict[str, tuple[Features, Any]] | None = None,
+    ) -> Self:
+        """Boosters stop on `watch`, or after `rounds`. Fits on the same rows share `prepared`."""
+        recipe, key = self.recipe, Features.key(self.recipe)
+        prepared = {} if prepared is None else prepared
+        if key not in prepared:
+            features = Features(recipe, seed=self.runtime.seed, device=self.runtime.device)
+            prepared[key] = features, features.fit_transform(data)
+        self.features_, matrix = prepared[key]
+        weights = training_weights(data, recipe.weights)
+        self.prior_ = None
+        if data.classes:
+            totals = np.bincount(data.outcome, weights, len(data.classes))
+            self.prior_ = totals / totals.sum()
+        self.notes_: list[str] = []
+        self._fit_estimator(matrix, data, weights, splits, watch, rounds)
+        if recipe.top_k and recipe.top_k < matrix.shape[1]:
+            from crosscohort.models.explain import importance
+
+            ranked = np.argsort(-importance(self.estimator_, matrix), kind="stable")
+            best = np.sort(ranked[: recipe.top_k])
+            self.features_ = copy.copy(self.features_).keep(best)
+            self._fit_estimator(matrix[:, best], data, weights, splits, watch, rounds)
+        return self
+
+    def predict(self, X: pd.DataFrame, cohorts: np.ndarray | None = None) -> np.ndarray:
+        return self.output(self.features_.transform(X, cohorts))
+
+    def output(self, matrix: Any) -> np.ndarray:
+        """A probability per class, or one column of numbers, for prepared rows."""
+        estimator = self.estimator_
+        if catalogue.entry(self.recipe.name).input == "scaled" and self.recipe.name != "custom":
+            # In single precision, a product's rounding depends on how many rows are scored.
+            matrix = matrix.astype(float)
+        if self.prior_ is None:
+            return np.asarray(estimator.predict(matrix), dtype=float).reshape(-1, 1)
+        if hasattr(estimator, "predict_proba"):
+            return np.asarray(estimator.predict_proba(matrix), dtype=float)
+        if not hasattr(estimator, "decision_function"):
+            raise UserError(f"{self.recipe.title} has no `predict_proba` or `decision_function`.")
+        margin = np.asarray(estimator.decision_function(matrix), dtype=float)
+        return softmax(margin, axis=1) if margin.ndim == 2 else expit(np.c_[-margin, margin])
+
+    def _fit_estimator(
+        self,
+        matrix: Any,
+        data: Dataset,
+        weights: np.ndarray | None,
+        splits: Callable[[], Splits],
+        watch: Dataset | None,
+        rounds: int | None,
+    ) -> None:
+        recipe, estimator = self.recipe, self._build(data, rounds)
+        arguments = offer(estimator.fit, cohorts=data.cohort)
+        named = signature(estimator.fit).parameters
+        if "splits" in named:
+            arguments["splits"] = splits()
+        if weights is not None:
+            if "sample_weight" not in named:
+                raise UserError(f"{recipe.title} cannot use `weights`.")
+            arguments["sample_weight"] = weights
+        if recipe.early_stopping and not isinstance(estimator, Booster):
+            raise UserError(f"{recipe.title} cannot use `early_stopping`.")
+        if recipe.early_stopping and watch is not None:
+            watched = self.features_.transform(watch.features, watch.cohort), watch.outcome
+            arguments |= {"watch": watched, "patience": recipe.early_stopping}
+        estimator, self.backend_, note = device.place(
+            estimator, self.runtime.device, shape=matrix.shape, weighted=weights is not None
+        )
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ConvergenceWarning)
+            self.estimator_ = estimator.fit(matrix, data.outcome, **arguments)
+        self.backend_ = getattr(estimator, "backend_", self.backend_)
+        if hasattr(estimator, "estimators_") and hasattr(estimator, "n_jobs"):
+            # Threads would add up the trees in any order, and so break ties at random.
+            estimator.n_jobs = None
+        if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
+            self.notes_.append(f"{recipe.title} stopped before it had converged.")
+        self.notes_ += [note] if note else []
+
+    def _build(self, data: Dataset, rounds: int | None) -> Any:
+        recipe, runtime = self.recipe, self.runtime
+        if recipe.name == "custom":
+            estimator = catalogue.configure(clone(recipe.estimator), recipe.params)
+            unseeded = [
+                key
+                for key, value in estimator.get_params().items()
+                if key.endswith("random_state") and value is None
+            ]
+            return estimator.set_params(**dict.fromkeys(unseeded, runtime.seed))
+        estimator = catalogue.build(
+            recipe.name, recipe.params, continuous=not data.classes, rows=len(data)
+        )
+        blocks = within(data.blocks, self.features_.inputs_)
+        filled = offer(type(estimator), random_state=runtime.seed, blocks=blocks)
+        if recipe.name != "logistic":
+            filled |= offer(type(estimator), n_jobs=runtime.threads)
+        estimator.set_params(**{key: filled[key] for key in filled if key not in recipe.params})
+        if isinstance(estimator, Booster):
+            if runtime.quick and estimator.rounds > 4 * FEWEST_TREES:
+                estimator.set_params(
+                    rounds=estimator.rounds // 4, rate=min(4 * estimator.rate, 0.3)
+                )
+            estimator.set_params(rounds=rounds or estimator.rounds)
+        elif grown := getattr(estimator, "n_estimators", None):
+            wanted = int(grown * self.trees / (4 if runtime.quick else 1))
+            estimator.set_params(n_estimators=max(wanted, min(grown, FEWEST_TREES)))
+        return estimator

@@ -1,0 +1,128 @@
+"""From a table of predictors to the matrix that an estimator sees."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from crosscohort.data.abundance import abundance_columns
+from crosscohort.errors import UserError
+from crosscohort.models.abundance import AbundanceTransform
+
+MOST_LEVELS = 50
+NEIGHBOURS = 10
+
+
+class Preparation(BaseEstimator):
+    """Impute, transform, encode categories, drop what is constant in training, and scale.
+
+    A row's output depends on that row alone. A missing or unseen category sets no indicator,
+    and neither does one outside a column's 50 commonest. `names_` names the output columns and
+    `origins_` the input column behind each.
+    """
+
+    def __init__(
+        self,
+        *,
+        impute: str = "median",
+        method: str = "raw",
+        relative: bool = False,
+        min_prevalence: float = 0.0,
+        pseudocount: float | None = None,
+        scale: bool = True,
+    ) -> None:
+        self.impute = impute
+        self.method = method
+        self.relative = relative
+        self.min_prevalence = min_prevalence
+        self.pseudocount = pseudocount
+        self.scale = scale
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: pd.DataFrame, y: Any = None) -> np.ndarray:
+        is_number = np.array([dtype.kind in "fiub" for dtype in X.dtypes], dtype=bool)
+        self.numeric_ = X.columns[is_number].tolist()
+        self.levels_ = {
+            name: sorted(X[name].astype(object).value_counts().index[:MOST_LEVELS])
+            for name in X.columns[~is_number]
+        }
+        numbers = self._numbers(X)
+        self._fit_imputation(numbers)
+        numbers = self._imputed(numbers)
+        self.abundance_, names = None, self.numeric_
+        if self.method != "raw" or self.relative or self.min_prevalence:
+            self.abundance_ = AbundanceTransform(
+                method=self.method,
+                relative=self.relative,
+                min_prevalence=self.min_prevalence,
+                pseudocount=self.pseudocount,
+            ).fit(
+                numbers, X.columns[is_number].isin(abundance_columns(X)) if self.relative else None
+            )
+            names = [name for name, kept in zip(names, self.abundance_.kept_, strict=True) if kept]
+        matrix = self._assembled(numbers, X)
+
+        pairs = [(name, level) for name, levels in self.levels_.items() for level in levels]
+        self.varies_ = matrix.max(axis=0) > matrix.min(axis=0)
+        if not self.varies_.any():
+            raise UserError("No predictor varies within a training fold.")
+        labels = np.array(names + [f"{name} = {level}" for name, level in pairs], dtype=object)
+        origins = np.array(names + [name for name, _ in pairs], dtype=object)
+        self.names_, self.origins_ = labels[self.varies_].tolist(), origins[self.varies_].tolist()
+        matrix = self._varying(matrix)
+        if self.scale:
+            self.mean_ = matrix.mean(axis=0, dtype=float).astype(np.float32)
+            matrix -= self.mean_
+            squares = np.einsum("ij,ij->j", matrix, matrix, dtype=float)
+            self.deviation_ = np.sqrt(squares / len(matrix)).astype(np.float32)
+            matrix /= self.deviation_
+        return matrix
+
+    def transform(self, X: pd.DataFrame) -> np.ndarray:
+        matrix = self._varying(self._assembled(self._imputed(self._numbers(X)), X))
+        if self.scale:
+            matrix -= self.mean_
+            matrix /= self.deviation_
+        return matrix
+
+    def _numbers(self, X: pd.DataFrame) -> np.ndarray:
+        numbers = X if X.columns.tolist() == self.numeric_ else X[self.numeric_]
+        return np.array(numbers.to_numpy(), dtype=np.float32, order="F")
+
+    def _fit_imputation(self, numbers: np.ndarray) -> None:
+        # Sorting puts NaN last, and is many times faster than nanmedian.
+        ordered, columns = np.sort(numbers, axis=0), np.arange(numbers.shape[1])
+        present = len(numbers) - np.isnan(numbers).sum(axis=0)
+        middle = ordered[(present - 1) // 2, columns] / 2 + ordered[present // 2, columns] / 2
+        self.medians_ = np.nan_to_num(middle)
+        if self.impute == "knn":
+            from sklearn.impute import KNNImputer
+
+            spread = np.where(np.isnan(numbers), self.medians_, numbers).std(axis=0)
+            self.spread_ = np.where(spread > 0, spread, 1)
+            self.neighbours_ = KNNImputer(n_neighbors=NEIGHBOURS, keep_empty_features=True)
+            self.neighbours_.fit((numbers - self.medians_) / self.spread_)
+
+    def _imputed(self, numbers: np.ndarray) -> np.ndarray:
+        missing, filling = np.isnan(numbers), self.medians_
+        if self.impute == "knn" and missing.any():
+            standard = self.neighbours_.transform((numbers - self.medians_) / self.spread_)
+            filling = standard * self.spread_ + self.medians_
+        np.copyto(numbers, filling, where=missing)
+        return numbers
+
+    def _assembled(self, numbers: np.ndarray, X: pd.DataFrame) -> np.ndarray:
+        if self.abundance_ is not None:
+            numbers = self.abundance_.transform(numbers)
+        indicators = [
+            pd.Index(levels).get_indexer(X[name].astype(object))[:, None] == np.arange(len(levels))
+            for name, levels in self.levels_.items()
+        ]
+        return np.hstack([numbers, *indicators], dtype=np.float32) if indicators else numbers
+
+    def _varying(self, matrix: np.ndarray) -> np.ndarray:
+        return matrix if self.varies_.all() else matrix[:, self.varies_]

@@ -1,0 +1,115 @@
+"""A model and everything learned with it, as a parameter file states it."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from crosscohort.data.roles import Names
+from crosscohort.errors import UserError
+from crosscohort.models.catalogue import entry
+from crosscohort.settings import Settings
+
+# A vote keeps these to itself, and hands every other setting down to its members.
+_OF_THE_WHOLE = {"name", "label", "members", "calibration", "threshold", "estimator"}
+
+
+class Recipe(Settings):
+    """A name from the catalogue alone, or a mapping of these keys."""
+
+    name: str = "random_forest"
+    """A model in the catalogue."""
+    label: str | None = None
+    """What figures and tables call it."""
+    params: dict[str, Any] = {}
+    """Arguments of the estimator."""
+    estimator: Any = Field(None, exclude=True, repr=False)
+    members: list["Recipe"] = []
+    """For `vote`: the recipes whose probabilities are averaged."""
+    columns: Names = []
+    """Use only these predictors, blocks or patterns."""
+    represent: dict[str, Any] | None = None
+    """A learned representation, such as `{name: cluster_profiles}` with its arguments."""
+    impute: Literal["median", "knn"] = "median"
+    """How missing numbers are filled."""
+    relative: bool = False
+    """Turn each row's taxa into fractions, and leave columns such as age untransformed."""
+    min_prevalence: float = Field(0.0, ge=0, le=1)
+    """Drop abundances that are above zero in less than this share of training rows."""
+    transform: Literal["raw", "log", "sqrt", "clr", "presence"] = "raw"
+    """Applied to numeric predictors that are never negative in training."""
+    pseudocount: float | None = Field(None, gt=0)
+    """Added before a logarithm. By default, zeros become half the smallest training value."""
+    batch: Literal["combat", "centre"] | None = None
+    """Correct for cohort, with parameters from the training cohorts."""
+    transductive: bool = False
+    """Let `batch` read the held-out cohort's unlabelled predictors."""
+    select_l1: float | None = Field(None, gt=0)
+    """Keep the predictors that an L1 logistic regression with this C keeps."""
+    top_k: int | None = Field(None, ge=1)
+    """Refit on this many predictors, those with the largest mean absolute SHAP in training."""
+    pca: float | None = Field(None, gt=0, le=1)
+    """Keep the principal components that hold this share of the variance."""
+    weights: list[Literal["subjects", "cohorts", "classes", "cohort_classes"]] = []
+    """What counts equally in training; `cohort_classes` is the classes within each cohort."""
+    early_stopping: int | None = Field(None, ge=1)
+    """For boosters: rounds without progress on inner folds before stopping."""
+    tune: dict[str, list[Any]] = {}
+    """Values to choose among on inner folds, for keys of this table or estimator arguments."""
+    calibration: Literal["sigmoid", "isotonic", "none"] = "sigmoid"
+    """Fitted on predictions from inner folds."""
+    threshold: float | Literal["youden", "f1"] = 0.5
+    """The probability from which a row is called positive, or a rule applied on inner folds."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name_or_estimator(cls, values: Any) -> Any:
+        if isinstance(values, str):
+            return {"name": values}
+        return {"name": "custom", "estimator": values} if hasattr(values, "fit") else values
+
+    @model_validator(mode="after")
+    def _refuse_what_would_be_ignored(self) -> Self:
+        entry(self.name)
+        if (self.name == "custom") != hasattr(self.estimator, "fit"):
+            raise UserError("`custom` is for a scikit-learn estimator passed from Python.")
+        if self.members and self.name != "vote":
+            raise UserError("`members` needs `name: vote`.")
+        if self.transductive and not self.batch:
+            raise UserError("`transductive` needs `batch`.")
+        if isinstance(self.threshold, float) and not 0 < self.threshold < 1:
+            raise UserError("`threshold` must lie between 0 and 1.")
+        if not all(self.tune.values()):
+            raise UserError("Each key under `tune` needs at least one value.")
+        return self
+
+    @property
+    def title(self) -> str:
+        usual = type(self.estimator).__name__ if self.name == "custom" else entry(self.name).title
+        return (self.label or usual) + " (transductive)" * self.transductive
+
+    def voters(self) -> list["Recipe"]:
+        """The members of a vote, or else this recipe alone."""
+        if self.name != "vote":
+            return [self]
+        shared = {key: getattr(self, key) for key in self.model_fields_set - _OF_THE_WHOLE}
+        members = self.members or [Recipe(name=n) for n in ("catboost", "xgboost", "lightgbm")]
+        return [
+            member.replace(**{k: v for k, v in shared.items() if k not in member.model_fields_set})
+            for member in members
+        ]
+
+    def candidates(self) -> Iterator[tuple[dict[str, Any], "Recipe"]]:
+        """Each combination under `tune`, with the recipe that it gives."""
+        usual = {} if "tune" in self.model_fields_set else entry(self.name).grid
+        grid = self.tune or {key: values for key, values in usual.items() if key not in self.params}
+        for values in product(*grid.values()):
+            choice = dict(zip(grid, values, strict=True))
+            own = {key: value for key, value in choice.items() if key in Recipe.model_fields}
+            params = self.params | {key: choice[key] for key in choice if key not in own}
+            yield choice, self.replace(**{"params": params, "tune": {}} | own)
+
+    def for_ranking(self) -> Self:
+        """Without calibration, which costs inner fits and leaves a cohort's ranking unchanged."""
+        return self.replace(calibration="none", threshold=0.5)

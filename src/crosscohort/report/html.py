@@ -1,0 +1,114 @@
+"""Pieces of a page. Everything is escaped here, so users' text stays text."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterable
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from crosscohort.stats.auc import Estimate
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FOLDED_FROM_ROWS = 16
+MOST_ROWS_SHOWN = 200
+MOST_LINKED_BYTES = 30_000
+
+
+def paragraphs(text: str) -> str:
+    return "".join(f"<p>{escape(part)}</p>" for part in text.split("\n\n") if part.strip())
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "<ul>" + "".join(f"<li>{escape(item)}</li>" for item in items) + "</ul>"
+
+
+def box(title: str, body: str, kind: str = "note") -> str:
+    """`body` is HTML from this module."""
+    heading = f'<p class="admonition-title">{escape(title)}</p>'
+    return f'<div class="admonition {kind}">{heading}{body}</div>'
+
+
+def cell_text(value: Any, digits: int = 2) -> str:
+    """A value with sensible digits; a dash if it is missing."""
+    if isinstance(value, Estimate):
+        return "–" if np.isnan(value.value) else format(value, f".{digits}f")
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return ", ".join(cell_text(part, digits) for part in value)
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, int | np.integer):
+        return f"{value:,}"
+    if isinstance(value, float | np.floating):
+        if 0 < abs(value) < 10**-digits:
+            return f"{value:.1g}"
+        return f"{value:,.{0 if abs(value) >= 1000 else digits}f}"
+    return str(value)
+
+
+def as_text(frame: pd.DataFrame, digits: int = 2) -> pd.DataFrame:
+    return frame.astype(object).map(lambda value: cell_text(value, digits))
+
+
+def table(frame: pd.DataFrame, caption: str, digits: int = 2) -> str:
+    """A long table is folded away behind its caption."""
+    shown = as_text(frame.head(MOST_ROWS_SHOWN), digits)
+    head = "".join(f"<th>{escape(str(name))}</th>" for name in shown.columns)
+    body = "".join(
+        "<tr>" + "".join(f"<td>{escape(value)}</td>" for value in row) + "</tr>"
+        for row in shown.to_numpy()
+    )
+    grid = f'<div class="cc-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    if len(frame) < FOLDED_FROM_ROWS:
+        return f'<p class="cc-caption">{escape(caption)}</p>{grid}'
+    rows = f"{len(frame):,} rows" + f", first {len(shown)} shown" * (len(shown) < len(frame))
+    return f'<details class="cc-fold"><summary>{escape(caption)} ({rows})</summary>{grid}</details>'
+
+
+def png(figure: "Figure") -> bytes:
+    """In 128 colours, which is a third of the size and looks the same."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from PIL import Image
+
+    figure.set_dpi(130)
+    canvas = FigureCanvasAgg(figure)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        canvas.draw()
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    picture.quantize(128, Image.Quantize.MAXCOVERAGE).save(stream := io.BytesIO(), "png")
+    return stream.getvalue()
+
+
+def _inline(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def image(picture: bytes, alt: str, caption: str, name: str, numbers: bytes | None) -> str:
+    """The picture and its numbers travel inside the page, so it can be emailed or moved."""
+    link = ""
+    if numbers and len(numbers) <= MOST_LINKED_BYTES:
+        target = _inline(numbers, "text/csv")
+        link = f' <a download="{escape(name)}.csv" href="{target}">Numbers (CSV)</a>'
+    return (
+        f'<figure class="cc-figure"><img alt="{escape(alt)}" src="{_inline(picture, "image/png")}">'
+        f"<figcaption>{escape(caption)}{link}</figcaption></figure>"
+    )
+
+
+def banner(simulated: bool, quick: bool) -> str:
+    """What a reader must know before believing a page, if anything."""
+    if simulated:
+        text = "The real files could not be had. Every number here comes from generated data."
+        return box("SIMULATED", paragraphs(text), "danger cc-banner")
+    if quick:
+        text = "Fewer trees, repeats and resamples were used. Run it in full before quoting it."
+        return box("Quick run", paragraphs(text), "warning cc-banner")
+    return ""

@@ -1,0 +1,179 @@
+"""Figures of held-out performance. Each function returns a figure and the numbers behind it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from crosscohort.report import words
+from crosscohort.report.plots import draw_heatmap, draw_intervals, estimates_frame
+from crosscohort.report.style import BLUE, GREY, VERMILION, cue, panels, short
+from crosscohort.stats import metrics
+from crosscohort.stats.auc import Estimate, auc
+from crosscohort.validation.held_out import HeldOut
+
+Drawn = tuple[Figure, pd.DataFrame]
+MOST_FOREST_ROWS = 40
+GRID = np.linspace(0, 1, 101)
+
+
+def forest(result: HeldOut, subject: str, cohort: str = "cohort") -> Drawn:
+    """AUC in each held-out cohort, or in each fold when cohorts are too small to score alone."""
+    if result.plan.headline == "within_cohort":
+        table, unit = result.by_cohort().dropna(subset="auc"), cohort
+        table = table.nlargest(MOST_FOREST_ROWS, "n").sort_index()
+        rows = {
+            f"{short(name, 30)} (n = {n:,})": Estimate(*area)
+            for name, n, _, *area in table.itertuples(index=False)
+        }
+    else:
+        unit, folds = "fold", list(enumerate(result.plan.folds))[:MOST_FOREST_ROWS]
+        rows = {fold.name: result.where(result.fold == at).out_of_fold for at, fold in folds}
+    areas = [area.value for area in rows.values() if np.isfinite(area.value)]
+    spread = f"from {min(areas):.2f} to {max(areas):.2f}" if areas else "nowhere"
+    summary = {"Headline": result.headline}
+    if span := result.pooled.new_cohort:
+        summary[f"Expected in a new {cohort}"] = Estimate(result.headline.value, *span)
+    title = f"{subject}: AUC runs {spread} across held-out {words.plural(unit)}"
+    figure, (axes,) = panels(title, height=1.3 + 0.26 * (len(rows) + len(summary)))
+    everything, blank = rows | summary, Estimate(np.nan)
+    draw_intervals(axes, [*rows.values(), *[blank] * len(summary)], reference=0.5)
+    draw_intervals(axes, [*[blank] * len(rows), *summary.values()], color=VERMILION, marker="D")
+    draw_intervals(axes, [*everything.values()], [*everything], numbers=".2f", color="none")
+    axes.axhline(len(rows) - 0.5, color=GREY, linewidth=0.5)
+    axes.set_xlabel("ROC AUC with 95% interval (dotted: chance)")
+    return figure, estimates_frame(everything)
+
+
+def comparison(results: Sequence[HeldOut], subject: str) -> Drawn:
+    """Each model's headline, and its paired difference from the first."""
+    primary, names = results[0], [result.recipe.title for result in results]
+    gaps = [Estimate(np.nan), *(result.minus(primary) for result in results[1:])]
+    better = [name for name, gap in zip(names, gaps, strict=True) if gap.low > 0]
+    finding = f"{words.joined(better)} did better than" if better else "no model clearly beats"
+    figure, (left, right) = panels(
+        f"{subject}: {finding} the declared model",
+        1,
+        2,
+        height=1.5 + 0.28 * len(names),
+        sharey=True,
+    )
+    headlines = [result.headline for result in results]
+    draw_intervals(left, headlines, [f"{names[0]} (declared)", *names[1:]], reference=0.5)
+    draw_intervals(right, gaps, reference=0, numbers="+.3f", color=VERMILION, marker="s")
+    left.set(title="Headline", xlabel="AUC")
+    right.set(title="Paired difference", xlabel="AUC minus the declared model's")
+    differences = estimates_frame(dict(enumerate(gaps))).iloc[:, 1:].add_prefix("Difference: ")
+    numbers = pd.DataFrame(headlines, columns=["AUC", "Low", "High"]).join(differences)
+    return figure, pd.concat([pd.Series(names, name="Model"), numbers], axis=1)
+
+
+def diagnostics(result: HeldOut, subject: str) -> Drawn:
+    """ROC, precision-recall, confusion and calibration, for all held-out predictions together."""
+    classes, outcome = result.data.classes, result.outcome
+    matrix = metrics.confusion(outcome, result.called, len(classes))
+    accuracy, baseline, *_ = metrics.call_metrics(matrix).values()
+    title = f"{subject}: {accuracy:.0%} of calls are right; the commonest class is {baseline:.0%}"
+    figure, (roc, precision, table, calibration) = panels(title, 2, 2, height=6.2)
+    numbers = []
+    for at, code in enumerate([1] if result.data.binary else np.unique(outcome)):
+        positive, score = outcome == code, result.probability[:, code]
+        curves = _curves(positive, score)
+        label = f"{short(classes[code], 18)} ({auc(positive, score):.2f})"
+        roc.plot(np.r_[0, GRID], np.r_[0, curves["ROC"][1]], label=label, **cue(at, line=True))
+        precision.plot(*curves["Precision-recall"], **cue(at, line=True))
+        precision.axhline(positive.mean(), color=cue(at)["color"], linestyle=":", linewidth=0.8)
+        calibration.plot(*curves["Calibration"], **cue(at))
+        numbers += [
+            pd.DataFrame({"Panel": name, "Class": classes[code], "x": x, "y": y})
+            for name, (x, y) in curves.items()
+        ]
+    if result.plan.headline == "within_cohort" and result.data.binary:
+        _draw_cohort_curves(roc, result)
+    for axes in (roc, calibration):
+        axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1, zorder=0)
+    roc.legend(loc="lower right", frameon=True, edgecolor="none")
+    roc.set(title="ROC (AUC of all rows)", xlabel="1 − specificity", ylabel="Sensitivity")
+    precision.set(title="Precision and recall (dotted: prevalence)", xlabel="Recall")
+    precision.set(ylabel="Precision", ylim=(0, 1.02))
+    calibration.set(title="Calibration, by tenth of risk", xlabel="Predicted probability")
+    calibration.set(ylabel="Observed share")
+    counts = pd.DataFrame(matrix, classes, classes)
+    draw_heatmap(table, counts, numbers=",.0f", cmap="Blues", vmin=0)
+    table.set(title="Confusion (predictions)", xlabel="Called", ylabel="Observed")
+    cells = counts.stack().rename_axis(["Class", "x"]).reset_index(name="y")
+    return figure, pd.concat([*numbers, cells.assign(Panel="Confusion")])
+
+
+def _curves(positive: np.ndarray, score: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """On a fixed grid, so that no point stands for one person."""
+    true, false = metrics.operating_points(positive, score)[1](np.ones(len(score)))
+    recall, fallout = true / max(true[-1], 1), false / max(false[-1], 1)
+    reached = np.minimum(np.searchsorted(recall, GRID[1:]), len(recall) - 1)
+    tenths = pd.DataFrame({"x": score, "y": positive}).groupby(
+        np.searchsorted(np.quantile(score, np.arange(1, 10) / 10), score)
+    )
+    return {
+        "ROC": (GRID, np.interp(GRID, np.r_[0, fallout], np.r_[0, recall])),
+        "Precision-recall": (GRID[1:], (true / (true + false))[reached]),
+        "Calibration": (tenths["x"].mean().to_numpy(), tenths["y"].mean().to_numpy()),
+    }
+
+
+def _draw_cohort_curves(axes: Axes, result: HeldOut) -> None:
+    for at, name in enumerate(list(result.cohort_aucs)[:MOST_FOREST_ROWS]):
+        own = result.cohort == name
+        x, y = _curves(result.outcome[own] == 1, result.score[own])["ROC"]
+        axes.plot(x, y, color=GREY, linewidth=0.6, zorder=1, label=None if at else "Each held out")
+
+
+def optimism(pairs: dict[str, tuple[HeldOut, HeldOut]]) -> Drawn:
+    """For each task, a random split of rows beside the sound protocol."""
+    series = {
+        "Random split, all rows together": [random.out_of_fold for random, _ in pairs.values()],
+        "Random split, scored as the headline": [random.headline for random, _ in pairs.values()],
+        "Held out (the headline)": [sound.headline for _, sound in pairs.values()],
+    }
+    if all(sound.plan.headline == "out_of_fold" for _, sound in pairs.values()):
+        del series["Random split, scored as the headline"]
+    name, (random, sound) = next(iter(pairs.items()))
+    title = (
+        f"{name}: a random split reports {random.out_of_fold.value:.2f}, "
+        f"and held-out testing {sound.headline.value:.2f}"
+    )
+    figure, (axes,) = panels(title, height=1.5 + 0.6 * len(pairs))
+    styles = [cue(1), cue(3)][: len(series) - 1] + [{"color": BLUE}]
+    for at, (label, estimates) in enumerate(series.items()):
+        offset = 0.22 * (at - (len(series) - 1) / 2)
+        draw_intervals(
+            axes, estimates, [*pairs], reference=0.5, offset=offset, label=label, **styles[at]
+        )
+    axes.set_xlabel("ROC AUC with 95% interval (dotted: chance)")
+    figure.legend(loc="outside lower center", ncols=3)
+    frames = [
+        estimates_frame(dict(zip(pairs, estimates, strict=True)), "Task").assign(Protocol=label)
+        for label, estimates in series.items()
+    ]
+    return figure, pd.concat(frames)
+
+
+def metrics_table(results: dict[str, HeldOut]) -> pd.DataFrame:
+    """A column per result, a row per measure."""
+    columns = [pd.Series(result.metrics, name=name) for name, result in results.items()]
+    return pd.concat(columns, axis=1).rename_axis("Measure").reset_index()
+
+
+def cohort_table(result: HeldOut) -> pd.DataFrame:
+    """Discrimination and calibration in each held-out cohort."""
+    rows = []
+    for name, n, events, *area in result.by_cohort().itertuples(index=False):
+        row = {"Held out": name, "Rows": n, "AUC": Estimate(*area)}
+        if result.data.binary:
+            own = result.where(result.cohort == name)
+            line = metrics.calibration_line(own.outcome, own.score)
+            row |= {"Observed share": events / n, "Mean predicted": own.score.mean()}
+            row |= dict(zip(["Calibration slope", "Intercept"], line, strict=True))
+        rows.append(row)
+    return pd.DataFrame(rows)

@@ -1,0 +1,85 @@
+"""Drawings that several chapters share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from crosscohort.report.style import BLUE, GREY, panels, short
+from crosscohort.stats.auc import Estimate
+
+
+def estimates_frame(estimates: Mapping[str, Estimate], name: str = "Name") -> pd.DataFrame:
+    """Estimates as plain numbers, for the CSV behind a figure."""
+    rows = [(label, *estimate) for label, estimate in estimates.items()]
+    return pd.DataFrame(rows, columns=[name, "Estimate", "Low", "High"])
+
+
+def draw_intervals(
+    axes: Axes,
+    estimates: Sequence[Estimate],
+    labels: Sequence[str] | None = None,
+    *,
+    reference: float | None = None,
+    offset: float = 0.0,
+    numbers: str | None = None,
+    **style: Any,
+) -> None:
+    """A point and its interval on each row, from the top. `numbers` is a format for the margin."""
+    style = {"color": BLUE, "marker": "o"} | style
+    values, low, high = np.array(estimates, dtype=float).reshape(-1, 3).T
+    rows = np.arange(len(values))
+    axes.hlines(rows + offset, low, high, color=style["color"], linewidth=1.4)
+    axes.plot(values, rows + offset, linestyle="", **style)
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+    if labels is not None:
+        axes.set_yticks(rows, [short(label, 44) for label in labels])
+    axes.tick_params(axis="y", length=0)
+    if reference is not None:
+        axes.axvline(reference, color=GREY, linestyle=":", linewidth=1, zorder=0)
+    if numbers is not None:
+        margin = axes.secondary_yaxis("right")
+        margin.set_yticks(
+            rows, ["" if np.isnan(e.value) else format(e, numbers) for e in estimates]
+        )
+        margin.tick_params(length=0, labelsize=8)
+        margin.spines["right"].set_visible(False)
+
+
+def interval_figure(
+    title: str,
+    estimates: Mapping[str, Estimate],
+    axis: str,
+    *,
+    reference: float | None = None,
+    numbers: str = ".2f",
+) -> Figure:
+    """One labelled interval per row."""
+    figure, (axes,) = panels(title, height=1.2 + 0.27 * len(estimates))
+    rows = list(estimates.values())
+    draw_intervals(axes, rows, list(estimates), reference=reference, numbers=numbers)
+    axes.set_xlabel(axis)
+    return figure
+
+
+def draw_heatmap(
+    axes: Axes, values: pd.DataFrame, *, numbers: str | None = ".2f", **colours: Any
+) -> Any:
+    """Labelled cells, with their values if there is room. Returns the image, for a colour bar."""
+    grid = values.to_numpy(float)
+    image = axes.imshow(grid, aspect="auto", **colours)
+    columns = [short(name, 24) for name in values.columns]
+    tilt = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(range(len(columns)), columns, **(tilt if len("".join(columns)) > 24 else {}))
+    axes.set_yticks(range(len(values)), [short(name, 28) for name in values.index])
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    if numbers and max(grid.shape) <= 14:
+        for row, column in np.argwhere(np.isfinite(grid)):
+            light = np.dot(image.cmap(image.norm(grid[row, column]))[:3], [0.3, 0.6, 0.1]) > 0.5
+            text, colour = format(grid[row, column], numbers), "black" if light else "white"
+            axes.text(column, row, text, ha="center", va="center", size=8, color=colour)
+    return image

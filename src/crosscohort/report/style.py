@@ -1,0 +1,76 @@
+"""The one figure style: Okabe-Ito colours, with a marker or a dash as a second cue."""
+
+import textwrap
+from collections.abc import Sequence
+from string import ascii_lowercase
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
+PURPLE, SKY, BLACK, YELLOW, GREY = "#CC79A7", "#56B4E9", "#000000", "#F0E442", "#777777"
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK)
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">")
+DASHES = ("-", "--", "-.", ":")
+WIDTH = 7.2
+
+mpl.rcParams.update(
+    {
+        "font.size": 9,
+        "axes.titlesize": 9.5,
+        "axes.titlelocation": "left",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.prop_cycle": mpl.cycler(color=COLOURS),
+        "legend.frameon": False,
+        "legend.fontsize": 8,
+        "lines.markersize": 5,
+        "image.cmap": "cividis",
+        # A column called $x_$ is text, not mathematics.
+        "text.parse_math": False,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "crosscohort",
+    }
+)
+
+
+def cue(position: int, *, line: bool = False) -> dict[str, Any]:
+    """Keyword arguments that set one series apart, in colour and in shape or dash."""
+    colour = {"color": COLOURS[position % len(COLOURS)]}
+    if line:
+        return colour | {"linestyle": DASHES[position % len(DASHES)]}
+    return colour | {"marker": MARKERS[position % len(MARKERS)]}
+
+
+def panels(
+    title: str, rows: int = 1, columns: int = 1, *, height: float = 3.2, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure whose title states its point, and a flat list of its axes."""
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    figure.suptitle(textwrap.fill(title, 80), x=0.01, ha="left", fontsize=10.5, weight="bold")
+    return figure, list(np.ravel(figure.subplots(rows, columns, **options)))
+
+
+def short(label: object, most: int = 40) -> str:
+    """A label cut in the middle, as long names tend to differ at their ends."""
+    text = " ".join(str(label).split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def finish(figure: Figure, stamp: str | None = None) -> None:
+    """Letter the titled panels, spell log axes plainly, and stamp the figure if need be."""
+    titled: Sequence[Axes] = [axes for axes in figure.axes if axes.get_title("left")]
+    if 1 < len(titled) <= len(ascii_lowercase):
+        for letter, axes in zip(ascii_lowercase, titled, strict=False):
+            axes.set_title(f"({letter}) {axes.get_title('left')}")
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if type(axis.get_major_formatter()).__name__.startswith("LogFormatter"):
+            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        if type(axis.get_minor_formatter()).__name__.startswith("LogFormatter"):
+            axis.set_minor_formatter(NullFormatter())
+    if stamp:
+        figure.text(0.5, 0.5, stamp, size=36, alpha=0.16, ha="center", va="center", rotation=20)

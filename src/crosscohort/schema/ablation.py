@@ -1,0 +1,7 @@
+"""Settings of chapter 05."""
+
+from crosscohort.settings import Settings
+
+
+class Ablation(Settings):
+    pass

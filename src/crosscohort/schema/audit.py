@@ -1,0 +1,7 @@
+"""Settings of chapter 04."""
+
+from crosscohort.settings import Settings
+
+
+class Audit(Settings):
+    pass

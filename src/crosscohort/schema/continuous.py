@@ -1,0 +1,7 @@
+"""Settings of chapter 10."""
+
+from crosscohort.settings import Settings
+
+
+class Continuous(Settings):
+    pass

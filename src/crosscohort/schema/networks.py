@@ -1,0 +1,7 @@
+"""Settings of chapter 14."""
+
+from crosscohort.settings import Settings
+
+
+class Networks(Settings):
+    pass

@@ -1,0 +1,7 @@
+"""Settings of chapter 07."""
+
+from crosscohort.settings import Settings
+
+
+class Shap(Settings):
+    pass

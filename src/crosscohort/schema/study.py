@@ -1,0 +1,156 @@
+"""A whole parameter file."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from crosscohort import resources
+from crosscohort.errors import UserError, unknown
+from crosscohort.schema.ablation import Ablation
+from crosscohort.schema.audit import Audit
+from crosscohort.schema.continuous import Continuous
+from crosscohort.schema.external import External
+from crosscohort.schema.fusion import Fusion
+from crosscohort.schema.methylation import Methylation
+from crosscohort.schema.networks import Networks
+from crosscohort.schema.reporting import Reporting
+from crosscohort.schema.shap import Shap
+from crosscohort.schema.spatial import Spatial
+from crosscohort.schema.task import Design, TaskSpec, reader_options
+from crosscohort.schema.tetramers import Tetramers
+from crosscohort.schema.transfer import Transfer
+from crosscohort.settings import Settings
+
+FORMAT = 1
+NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
+# A task that sets one key of a group replaces the study's whole group.
+_ALTERNATIVES = (
+    {"cohort", "grid", "single_cohort"},
+    {"positive", "negative", "classes", "continuous"},
+)
+
+
+class Published(Settings):
+    """A row of the "published vs. ours" table."""
+
+    measure: str
+    """What was measured."""
+    value: str
+    """The published figure, as published."""
+    fact: str | None = None
+    """The fact in `summary.json` that stands beside it."""
+    task: str | None = None
+    """Or the task whose headline does."""
+    why: str = ""
+    """What explains the difference."""
+
+
+class StudySpec(Design):
+    """The `study` mapping. It also takes every key of a design."""
+
+    format: int = FORMAT
+    """The version of this file format."""
+    name: str = Field(pattern=NAME)
+    """Names the output folder: letters, digits, `_` and `-`."""
+    title: str | None = None
+    """The title of the study's opening page."""
+    question: str = ""
+    """The question, in a sentence."""
+    background: str = ""
+    """Paragraphs on the data and the design."""
+    limits: list[str] = []
+    """What the study cannot show."""
+    published: list[Published] = []
+    """Published figures to set beside ours."""
+    tasks: dict[str, TaskSpec] = {}
+    """Questions by name; the first is the primary one. Without any, the study is one task."""
+    chapters: list[str] = Field(["01", "02", "03", "04", "06", "07", "15"], validate_default=True)
+    """The notebooks to run, by name or number."""
+    audit: Audit = Audit()
+    """Chapter 04."""
+    ablation: Ablation = Ablation()
+    """Chapter 05."""
+    transfer: Transfer = Transfer()
+    """Chapter 06."""
+    shap: Shap = Shap()
+    """Chapter 07."""
+    external: External | None = None
+    """Chapter 08."""
+    methylation: Methylation | None = None
+    """Chapter 09."""
+    regression: Continuous = Continuous()
+    """Chapter 10."""
+    spatial: Spatial = Spatial()
+    """Chapter 11."""
+    fusion: Fusion = Fusion()
+    """Chapter 12."""
+    tetramers: Tetramers = Tetramers()
+    """Chapter 13."""
+    networks: Networks = Networks()
+    """Chapter 14."""
+    reporting: Reporting = Reporting()
+    """Chapter 15."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_newer_formats(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("format", FORMAT) != FORMAT:
+            raise UserError(
+                f"This release reads format {FORMAT}, not {values['format']!r}: upgrade crosscohort."
+            )
+        return values
+
+    @field_validator("chapters")
+    @classmethod
+    def _name_chapters(cls, chapters: list[str]) -> list[str]:
+        return sorted({resources.chapter_name(chapter) for chapter in chapters})
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        for name in self.task_names:
+            if not name.replace("_", "").replace("-", "").isalnum():
+                raise UserError(f"Name task {name!r} with letters, digits, `_` and `-`.")
+            reader_options(self.task(name).data)
+        for row in self.published:
+            if row.task and row.task not in self.task_names:
+                raise unknown("task", row.task, self.task_names)
+        return self
+
+    @property
+    def task_names(self) -> list[str]:
+        return list(self.tasks) or ["main"]
+
+    def task(self, name: str) -> TaskSpec:
+        """A task, with what it inherits from the study."""
+        if name not in self.task_names:
+            raise unknown("task", name, self.task_names)
+        own = self.tasks.get(name, TaskSpec())
+        replaced = own.model_fields_set.union(
+            *(group for group in _ALTERNATIVES if group & own.model_fields_set)
+        )
+        inherited = self.model_fields_set.intersection(Design.model_fields) - replaced
+        return own.model_copy(update={key: getattr(self, key) for key in inherited})
+
+
+class Parameters(Settings):
+    """The top level of a parameter file: exactly the notebooks' parameters."""
+
+    study: dict[str, Any] | str
+    """The study's mapping, or the name of a bundled study."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds the folds, the models and the resampling."""
+    quick: bool = False
+    """Fewer trees, repeats and resamples, for a first look. Pages say so."""
+    offline: bool = False
+    """Download nothing."""
+    jobs: int | None = Field(None, ge=1)
+    """Cores to use; by default all."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where models are fitted."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler."""
+    output: Path = Path("runs")
+    """The folder for results and the cache."""
+    folder: Path = Path()
+    """Where relative paths start. `crosscohort` sets it to the parameter file's folder."""

@@ -1,0 +1,85 @@
+"""Random-effects pooling over cohorts: REML, with Hartung and Knapp's interval."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import expit, stdtrit
+
+from crosscohort.stats.auc import Z95, DeLong, Estimate
+
+
+@dataclass(frozen=True)
+class Pooled:
+    estimate: Estimate
+    new_cohort: tuple[float, float] | None = None
+    """Where a new cohort's true value should lie, 95 times in 100. It needs three cohorts."""
+    tau2: float = np.nan
+    i2: float = np.nan
+    standard_error: float = np.nan
+
+
+def _reml_tau2(effects: np.ndarray, variances: np.ndarray) -> float:
+    def deviance(tau: float) -> float:
+        weights = 1 / (variances + tau**2)
+        residuals = effects - np.average(effects, weights=weights)
+        return float(np.log(weights.sum()) - np.log(weights).sum() + weights @ residuals**2)
+
+    # The likelihood can have two peaks, so a coarse search brackets the higher one.
+    grid = np.linspace(0, np.ptp(effects) + 1e-9, 41)
+    best = int(np.argmin([deviance(tau) for tau in grid]))
+    bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+    return float(minimize_scalar(deviance, bounds=bounds, options={"xatol": 1e-11}).x) ** 2
+
+
+def random_effects(effects: np.ndarray, variances: np.ndarray) -> Pooled:
+    count = len(effects)
+    if count == 0:
+        return Pooled(Estimate(np.nan))
+    precision = 1 / variances
+    common_margin = Z95 / np.sqrt(precision.sum())
+    if count == 1:
+        only = float(effects[0])
+        return Pooled(Estimate(only, only - common_margin, only + common_margin))
+    tau2 = _reml_tau2(effects, variances)
+    weights = 1 / (variances + tau2)
+    mean = float(np.average(effects, weights=weights))
+    error = float(np.sqrt(np.average((effects - mean) ** 2, weights=weights) / (count - 1)))
+    # Cohorts that agree by luck shrink Hartung-Knapp below sampling error, hence the floor.
+    margin = float(max(stdtrit(count - 1, 0.975) * error, common_margin))
+    new_cohort = None
+    if count > 2:
+        spread = max(float(stdtrit(count - 2, 0.975) * np.sqrt(tau2 + error**2)), margin)
+        new_cohort = (mean - spread, mean + spread)
+    typical = (count - 1) * precision.sum() / (precision.sum() ** 2 - precision @ precision)
+    interval = Estimate(mean, mean - margin, mean + margin)
+    return Pooled(interval, new_cohort, tau2, 100 * tau2 / (tau2 + typical), error)
+
+
+def pool_aucs(cohorts: Sequence[DeLong]) -> Pooled:
+    """Pool on the logit scale. `tau2` and `standard_error` stay on that scale."""
+    if len(cohorts) < 2:
+        return Pooled(cohorts[0].estimate() if cohorts else Estimate(np.nan))
+    effects, variances = np.array([cohort.on_logit_scale() for cohort in cohorts]).T
+    pooled = random_effects(effects, variances)
+    span = pooled.new_cohort
+    return Pooled(
+        Estimate(*expit(pooled.estimate).tolist()),
+        span and (float(expit(span[0])), float(expit(span[1]))),
+        pooled.tau2,
+        pooled.i2,
+        pooled.standard_error,
+    )
+
+
+def pool_differences(first: Sequence[DeLong], second: Sequence[DeLong]) -> Estimate:
+    """Pool each cohort's paired difference in AUC, first minus second."""
+    pairs = list(zip(first, second, strict=True))
+    differences = np.array([one.auc - other.auc for one, other in pairs])
+    variances = np.array([np.sum((one.influence - other.influence) ** 2) for one, other in pairs])
+    if pairs and not differences.any() and not variances.any():
+        return Estimate(0.0, 0.0, 0.0)
+    # A tiny cohort that two models rank alike has no variance, and would take all the weight.
+    floors = np.array([(0.25 / one.sizes[0]) ** 2 for one in first])
+    return random_effects(differences, np.maximum(variances, floors)).estimate

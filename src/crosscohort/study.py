@@ -1,0 +1,171 @@
+"""A parameter file brought to life: its tables, datasets, folds and results, made on demand."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from joblib import cpu_count
+
+from crosscohort import resources
+from crosscohort.cache import Cache
+from crosscohort.data.build import build_dataset
+from crosscohort.data.dataset import Dataset
+from crosscohort.data.table import Context, Table
+from crosscohort.errors import DataUnavailable
+from crosscohort.models.recipe import Recipe
+from crosscohort.schema.study import Parameters, StudySpec
+from crosscohort.schema.task import TaskSpec, reader_options
+from crosscohort.validation.engine import Engine, Job, Probe
+from crosscohort.validation.held_out import HeldOut
+from crosscohort.validation.plan import Plan, make_plan
+
+
+class Study:
+    def __init__(self, parameters: Parameters) -> None:
+        self.parameters = parameters
+        mapping = parameters.study
+        if isinstance(mapping, str):
+            mapping = resources.read_parameters(resources.find_study(mapping)).get("study")
+        self.spec = StudySpec.parse(mapping, "study")
+        self.name = self.spec.name
+        self.title = self.spec.title or self.name
+        self.seed = parameters.seed
+        self.jobs = parameters.jobs or cpu_count()
+        self.folder = parameters.output / self.name
+        self.cache = Cache(parameters.output / ".cache")
+        original = resources.bundled_studies().get(self.name)
+        self.bundled = bool(original and resources.read_parameters(original)["study"] == mapping)
+        self._tables: dict[str, Table] = {}
+        self._tasks: dict[str, Task] = {}
+
+    @classmethod
+    def load(cls, study: str | Path, **overrides: Any) -> Self:
+        """A bundled name or a path. Keywords override the file's top-level parameters."""
+        path = resources.find_study(study)
+        values = resources.read_parameters(path) | overrides
+        values["folder"] = path.parent / str(values.get("folder", ""))
+        return cls(Parameters.parse(values))
+
+    @cached_property
+    def context(self) -> Context:
+        run, specs = self.parameters, map(self.spec.task, self.spec.task_names)
+        text = frozenset().union(*(spec.text_columns for spec in specs))
+        return Context(run.folder, self.cache, run.offline, run.quick, self.jobs, text)
+
+    @cached_property
+    def unavailable(self) -> str | None:
+        """Why a bundled study runs on its simulated twin, if it does. Others never do."""
+        for name in self.spec.task_names if self.bundled else []:
+            module, options = reader_options(self.spec.task(name).data)
+            for file in module.public_files(options) if hasattr(module, "simulate") else []:
+                try:
+                    self.context.fetch(file)
+                except DataUnavailable as error:
+                    return str(error)
+        return None
+
+    @property
+    def simulated(self) -> bool:
+        return self.unavailable is not None
+
+    @property
+    def quick(self) -> bool:
+        """Whether to cut trees, repeats and resamples. A twin is only a demonstration, so it does."""
+        return self.parameters.quick or self.simulated
+
+    @cached_property
+    def engine(self) -> Engine:
+        run = self.parameters
+        return Engine(
+            seed=run.seed,
+            jobs=self.jobs,
+            device=run.device,
+            quick=self.quick,
+            cache=self.cache,
+            scheduler=run.scheduler,
+        )
+
+    def read(self, data: dict[str, Any]) -> Table:
+        """The table that a `data` mapping describes, or its twin."""
+        if (key := repr(data)) not in self._tables:
+            module, options = reader_options(data)
+            with self.engine.workers.cluster():
+                simulated = self.simulated
+                table = (
+                    module.simulate(options) if simulated else module.read(options, self.context)
+                )
+            self._tables[key] = table
+        return self._tables[key]
+
+    def task(self, name: str | None = None) -> "Task":
+        """A task by name; by default, the primary one."""
+        name = name or self.spec.task_names[0]
+        if name not in self._tasks:
+            self._tasks[name] = Task(self, name, self.spec.task(name))
+        return self._tasks[name]
+
+    @property
+    def tasks(self) -> list["Task"]:
+        """Every task that is not auxiliary."""
+        return [task for task in map(self.task, self.spec.task_names) if not task.spec.auxiliary]
+
+
+class Task:
+    def __init__(self, study: Study, name: str, spec: TaskSpec) -> None:
+        self.study = study
+        self.name = name
+        self.spec = spec
+        self.recipe = spec.model
+
+    @property
+    def title(self) -> str:
+        if self.spec.title or self.spec.continuous:
+            return self.spec.title or str(self.spec.outcome)
+        return " vs ".join(reversed(self.data.classes) if self.data.binary else self.data.classes)
+
+    @property
+    def table(self) -> Table:
+        """Everything that was read. `table.frame.iloc[data.features.index]` aligns with `data`."""
+        return self.study.read(self.spec.data)
+
+    @cached_property
+    def data(self) -> Dataset:
+        others = map(self.study.spec.task, self.study.spec.task_names)
+        reserved = {
+            name
+            for other in others
+            if other.data == self.spec.data
+            for name in (other.outcome, other.subject, other.id, other.split.column)
+        }
+        reserved.add(self.study.spec.cohort)
+        return build_dataset(self.table, self.spec, reserved=set(filter(None, reserved)))
+
+    @cached_property
+    def plan(self) -> Plan:
+        split = self.spec.split.replace(repeats=1) if self.study.quick else self.spec.split
+        return make_plan(self.data, split, self.study.seed, self.table.frame)
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        """The primary model, those to compare with it, and the baselines."""
+        return with_baselines([self.recipe, *self.spec.compare], continuous=self.spec.continuous)
+
+    def held_out(self, recipe: Recipe | None = None, probe: Probe | None = None) -> HeldOut:
+        """Predictions on this task's folds; by default, the primary model's."""
+        return self.study.engine.cross_validate(self.data, recipe or self.recipe, self.plan, probe)
+
+    def compare(self, recipes: Iterable[Recipe]) -> list[HeldOut]:
+        return self.study.engine.run([Job(self.data, recipe, self.plan) for recipe in recipes])
+
+
+def with_baselines(recipes: list[Recipe], *, continuous: bool = False) -> list[Recipe]:
+    """Add a linear model on the primary model's predictors, and the majority, unless listed."""
+    primary, linear = recipes[0], "linear" if continuous else "logistic"
+    inputs = {"columns": primary.columns, "represent": primary.represent}
+    listed = {r.name for r in recipes if r.name == "majority" or r.columns == primary.columns}
+    return recipes + [
+        Recipe.parse({"name": name, **inputs})
+        for name in (linear, "majority")
+        if name not in listed
+    ]
