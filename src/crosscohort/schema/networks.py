@@ -1,7 +1,35 @@
 """Settings of chapter 14."""
 
+from typing import Any, Literal
+
+from pydantic import Field
+
 from crosscohort.settings import Settings
+
+Architecture = Literal["hyenadna", "setbert"]
+Head = Literal["linear", "mlp", "cosine"]
+
+_FINE_TUNING = {"epochs": 5, "head_rate": 1e-4, "backbone_rate": 1e-5, "fresh_reads": False}
+PUBLISHED: dict[str, dict[str, Any]] = {
+    "hyenadna": _FINE_TUNING
+    | {"checkpoint": "LongSafari/hyenadna-small-32k-seqlen-hf"}
+    | {"rows": 5, "context": 2048, "batch_runs": 20},
+    "setbert": _FINE_TUNING
+    | {"checkpoint": "sirdavidludwig/setbert:qiita-16s"}
+    | {"reads": 350, "window": 150, "batch_runs": 1},
+}
 
 
 class Networks(Settings):
-    pass
+    """Which sequence networks to train, and at what size."""
+
+    size: Literal["small", "published"] = "small"
+    """`small` trains from scratch on a CPU. `published` fine-tunes the checkpoints, on a GPU."""
+    architectures: list[Architecture] = Field(["hyenadna", "setbert"], min_length=1)
+    """The networks to train."""
+    heads: list[Head] = Field(["linear", "mlp", "cosine"], min_length=1)
+    """The heads to compare. The first is the declared one, which controls and seeds also use."""
+    seeds: int = Field(3, ge=1, le=20)
+    """How many times the declared head is trained, to show the variation from training."""
+    params: dict[Architecture, dict[str, Any]] = {}
+    """Arguments of each network, which override those of `size`."""
