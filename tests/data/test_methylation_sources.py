@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from crosscohort.data.methylation import annotation, matrices, spool
-from crosscohort.data.methylation.arrays import ArrayFiles, open_betas
+from crosscohort.data.methylation.arrays import open_arrays, open_betas
 from crosscohort.data.methylation.betas import FAILED
-from crosscohort.data.methylation.cascade import Filters, cascade
+from crosscohort.data.methylation.cascade import cascade
+from crosscohort.data.methylation.options import ArrayFiles, Filters
 from crosscohort.data.table import Context
 from crosscohort.errors import UserError
 from tests.methylation_files import export, random_betas, write_exports
@@ -142,7 +143,7 @@ def test_cascade_counts_each_step(tmp_path):
     settings = write_exports(tmp_path, SAMPLES) | {"masks": {"my": str(tmp_path / "mask.txt")}}
     probes = ["rs1", "cg99999999", *(f"cg0000000{number}" for number in range(1, 6))]
     shares = {"failed": [0, 0, 0.06, 0.03, 0.05, 0, 0], "unusable": [0, 0, 0.06, 0.06, 0.05, 0, 0]}
-    arrays = ArrayFiles(**settings).open(Context())
+    arrays = open_arrays(ArrayFiles(**settings), Context())
     kept, steps = cascade(pd.DataFrame(shares, probes), arrays, Filters())
     assert list(kept) == ["cg00000003", "cg00000005"]
     assert list(steps["Probes left"]) == [7, 6, 5, 4, 3, 2, 2]

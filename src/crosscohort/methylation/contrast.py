@@ -15,6 +15,10 @@ from crosscohort.errors import UserError, listing, unknown
 from crosscohort.stats.design import balance, design_matrix
 
 SEX_OR_AGE = re.compile(r"(?<![a-z])(sex|gender|(fe)?male|age(?![a-z]))", re.IGNORECASE)
+# Stricter, because these are adjusted for unasked: `age_at_onset` must not be.
+PLAIN_SEX_OR_AGE = re.compile(
+    r"(sex|gender|(fe)?male|age)[\W_]*(years|yrs|[fm])?\W*", re.IGNORECASE
+)
 REFERENCE_WORDS = {"control", "controls", "ctrl", "healthy", "normal", "negative", "untreated"}
 UNEVEN_P = 0.05
 
@@ -59,7 +63,7 @@ class Contrast:
 
 
 def sex_and_age(columns: Iterable[str], besides: Collection[str]) -> list[str]:
-    return [name for name in columns if SEX_OR_AGE.search(name) and name not in besides]
+    return [name for name in columns if PLAIN_SEX_OR_AGE.fullmatch(name) and name not in besides]
 
 
 def build_contrast(
@@ -71,8 +75,12 @@ def build_contrast(
     models: Mapping[str, Sequence[str]],
     positive: str | None = None,
     categorical: Sequence[str] = (),
+    problems: Mapping[str, str] | None = None,
 ) -> Contrast:
-    """Every model sees the same samples: those with an id, a group and every covariate."""
+    """Every model sees the same samples: those with an id, a group and every covariate.
+
+    `problems` holds the table reader's message for each column that is only partly numbers.
+    """
     wanted = [id, group, *categorical, *(name for names in models.values() for name in names)]
     found = match_columns(wanted, table.columns)
     for name in wanted:
@@ -85,13 +93,18 @@ def build_contrast(
     used = list(dict.fromkeys(name for names in covariates.values() for name in names))
     if group in used:
         raise UserError(f"The design is rank-deficient: {group!r} is both group and covariate.")
+    coded = [found[name] for name in categorical]
+    for name, problem in (problems or {}).items():
+        if name in used and name not in coded:
+            raise UserError(problem)
 
     table = table.reset_index(drop=True)
     ids = table[id].map(lambda value: label_text(value).strip() or None, na_action="ignore")
     match_samples(list(ids.dropna()), available)
     labels, notes = as_labels(table[group])
-    shown = list(dict.fromkeys([*sex_and_age(table.columns, (id, group)), *used]))
-    features, typing_notes = as_features(table[shown], [found[name] for name in categorical])
+    watched = filter(SEX_OR_AGE.search, table.columns.drop([id, group]))
+    shown = list(dict.fromkeys([*used, *watched]))
+    features, typing_notes = as_features(table[shown], coded)
     if dates := [name for name in used if name not in features]:
         raise UserError(f"{listing(dates)} holds dates. Give a covariate as numbers or as text.")
     notes += typing_notes
@@ -103,10 +116,13 @@ def build_contrast(
             notes.append(f"Left out, as they have no {name!r}: {lost:,} of the rows.")
         kept &= values.notna()
     labels, features = labels[kept], features[kept]
-    for name in used:
-        if pd.api.types.is_numeric_dtype(values := features[name]) and 2 < values.nunique() <= 12:
-            if (values % 1 == 0).all() and values.nunique() <= len(values) / 2:
-                notes.append(f"{name!r} is used as a number; if it is a code, call it categorical.")
+    for name, values in features[used].select_dtypes("number").items():
+        if (
+            2 < values.nunique() <= len(values) / 8
+            and not (values % 1).any()
+            and not SEX_OR_AGE.search(name)
+        ):
+            notes.append(f"{name!r} is used as a number; if it is a code, call it categorical.")
 
     levels = _levels(labels, positive)
     is_positive = (labels == levels[1]).astype(bool)
@@ -118,7 +134,7 @@ def build_contrast(
         levels,
         covariates,
         {key: design_matrix(features[names], is_positive) for key, names in covariates.items()},
-        balance(features, is_positive.to_numpy()),
+        balance(features.filter(shown), is_positive.to_numpy()),
         tuple(notes),
     )
 

@@ -6,10 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from crosscohort.data.frames import read_frame
-from crosscohort.data.labels import match_columns
 from crosscohort.data.methylation.arrays import open_betas
-from crosscohort.data.methylation.cascade import Filters
-from crosscohort.errors import UserError
+from crosscohort.data.methylation.options import Filters
 from crosscohort.methylation.contrast import build_contrast
 from crosscohort.methylation.scan import moderated_test, scan, scan_notes
 from crosscohort.stats.multiple_testing import inflation
@@ -31,9 +29,6 @@ def compare_files(
     """A row for each probe, in the file's order, and sentences that say what was done."""
     id = read_frame(samples, numeric=()).columns[0]
     sheet = read_frame(samples, text=[id], numeric=())
-    for name, problem in sheet.attrs["problems"].items():
-        if name in match_columns(covariates, sheet.columns).values() and name not in categorical:
-            raise UserError(problem)
     source = open_betas(betas)
     contrast = build_contrast(
         sheet,
@@ -43,6 +38,7 @@ def compare_files(
         models={MODEL: covariates},
         positive=positive,
         categorical=categorical,
+        problems=sheet.attrs["problems"],
     )
     detection_p = Filters().detection_p
     scanned = scan(source, contrast, detection_p=detection_p, jobs=jobs, scratch=scratch)

@@ -9,6 +9,7 @@ from scipy import optimize, stats
 from crosscohort.stats.multiple_testing import benjamini_hochberg
 
 SMALLEST_SET, LARGEST_SET = 5, 500
+SMALLEST_P = 1e-12  # The accuracy to which SciPy computes this distribution.
 COLUMNS = ["set", "tested", "hits", "expected", "p", "genes"]
 
 
@@ -35,7 +36,7 @@ def enrich(genes: pd.Series, hit: pd.Series, sets: Mapping[str, Collection[str]]
             tail = np.arange(len(hits), min(size, drawn) + 1)
             p = stats.nchypergeom_wallenius.pmf(tail, total, size, drawn, odds) if len(hits) else 1
             names = ", ".join(by_gene.index[hits])
-            rows.append((name, size, len(hits), expected, min(np.sum(p), 1.0), names))
+            rows.append((name, size, len(hits), expected, np.clip(np.sum(p), SMALLEST_P, 1), names))
     table = pd.DataFrame(rows, columns=COLUMNS)
     table.insert(5, "q", benjamini_hochberg(table["p"]))
-    return table.sort_values("p", kind="stable", ignore_index=True)
+    return table.sort_values(["p", "hits"], ascending=[True, False], ignore_index=True)

@@ -1,25 +1,11 @@
 """Which probes are tested, and how many each filter leaves."""
 
 import pandas as pd
-from pydantic import Field
 
 from crosscohort.data.methylation.arrays import Arrays
-from crosscohort.settings import Settings
+from crosscohort.data.methylation.options import Filters
 
 AUTOSOMES = [str(number) for number in range(1, 23)]
-
-
-class Filters(Settings):
-    cg_only: bool = True
-    """Leave out `ch` (non-CpG) and `rs` (genotyping) probes."""
-    autosomes_only: bool = True
-    """Leave out X, Y and probes that the manifest does not place."""
-    detection_p: float = Field(0.001, gt=0, le=1)
-    """A reading is usable only if its detection p-value is below this."""
-    max_missing: float = Field(0.05, ge=0, le=1)
-    """The largest share of a probe's readings that may have failed or be missing."""
-    masks: bool = True
-    """Leave out the listed probes, and those that the manifest puts near a SNP."""
 
 
 def cascade(

@@ -18,7 +18,6 @@ from crosscohort.data.methylation.matrices import probe_ids
 from crosscohort.data.methylation.spool import transposed
 from crosscohort.errors import UserError, listing
 
-PATTERN = "*_nor.txt"
 PROBE, BETA, DETECTION = "TargetID", "AVG_Beta", "Detection Pval"
 LARGEST_EXPORT = 500_000_000
 
@@ -26,7 +25,7 @@ LARGEST_EXPORT = 500_000_000
 class Exports:
     has_detection, notes = True, ()
 
-    def __init__(self, path: Path, pattern: str = PATTERN) -> None:
+    def __init__(self, path: Path, pattern: str) -> None:
         self.path = path
         before, star, after = pattern.partition("*")
         if not star or "*" in after:

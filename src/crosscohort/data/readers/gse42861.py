@@ -52,17 +52,17 @@ def read(options: Options, context: Context) -> Table:
         age=people["age"].to_numpy(float),
         smoking=np.select(habits, SMOKING, "never"),
     )
-    manifest, notes = None, ("A quick run skips the probes' positions and genes.",)
+    manifest, notes = None, ["A quick run skips the probes' positions and genes."]
     if not context.quick:
         files = [context.fetch(LOCATIONS), context.fetch(GENES)]
-        manifest, notes = context.parsed(_manifest, files), ()  # type: ignore[assignment]
+        manifest, notes = context.parsed(_manifest, files), []
     arrays = Arrays(
         BetaMatrix(FrameMatrix(series["Y"].to_pandas())),
         manifest,
         {"cross-reactive": read_mask(context.fetch(CROSS_REACTIVE))},
         read_gene_sets(context.fetch(GENE_SETS)),
     )
-    return Table(frame, BLOCKS, notes=notes, attachments={ATTACHMENT: arrays})
+    return Table(frame, BLOCKS, notes=tuple(notes), attachments={ATTACHMENT: arrays})
 
 
 def _manifest(locations: Path, genes: Path) -> pd.DataFrame:

@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from crosscohort.analyses.methylation import differential, further
+from crosscohort.data.methylation.simulate import PLANTED
+from crosscohort.errors import UserError
+from crosscohort.schema.study import Parameters
+from crosscohort.study import Study
+from tests.methylation_files import write_exports
+
+
+def bundled(tmp_path):
+    return Study.load("methylation", output=tmp_path, offline=True, quick=True, jobs=1)
+
+
+def test_public_data_gives_limmas_counts_and_the_known_cascade(real_data, tmp_path):
+    study = bundled(tmp_path)
+    result, melon = differential(study), further(study)["melon"]
+    assert list(result.counts["before_masks"]) == [172, 161, 0]
+    assert len(result.tested) == 500 - 29
+    steps = melon.cascade(melon.published_filters)[1]["Probes left"]
+    assert list(steps.iloc[[0, 1, 2, -1]]) == [3363, 2217, 2177, 2107]
+
+
+def test_adjustment_leaves_the_twins_planted_probes(tmp_path, monkeypatch):
+    monkeypatch.delenv("CROSSCOHORT_DATA", raising=False)
+    result = differential(bundled(tmp_path))
+    hits = set(result.models["cell_adjusted"].query("hit").index)
+    planted = set(result.scanned.index[:PLANTED])
+    assert planted <= hits and len(hits) <= PLANTED + 3
+    assert result.counts["hits"]["unadjusted"] > 5 * PLANTED
+    assert list(result.enrichment("cell_adjusted").query("enriched")["set"]) == ["Simulated set 1"]
+
+
+@pytest.fixture
+def own(tmp_path):
+    rng, ids = np.random.default_rng(0), [f"{number:03d}" for number in range(30)]
+    columns = {"array": ids, "status": ["ill", "well", "unsure"] * 10, "person": np.arange(30) // 2}
+    table = pd.DataFrame(columns).assign(Age=rng.normal(50, 9, 30), site=np.arange(30) % 2)
+    table.to_csv(tmp_path / "samples.csv", index=False)
+    arrays = write_exports(tmp_path, ids)
+
+    def study(methylation=None, **changes):
+        spec = {"name": "mine", "data": {"path": "samples.csv"}, "id": "array", "cohort": "site"}
+        spec |= {"outcome": "status", "positive": "ill", "negative": "well", "chapters": ["09"]}
+        spec |= {"methylation": {"arrays": arrays} | (methylation or {})} | changes
+        return Study(Parameters(study=spec, folder=tmp_path, output=tmp_path / "runs", jobs=1))
+
+    return study
+
+
+def test_own_study_adjusts_for_age_and_cohort_by_default(own):
+    result = differential(own())
+    assert result.contrast.covariates == {"unadjusted": [], "adjusted": ["Age", "site"]}
+    assert result.contrast.describe() == "ill (n = 10) against well (n = 10)"
+    assert result.annotated("adjusted").loc["cg00000005", "genes"] == "GENE2"
+
+
+def test_changed_groups_miss_the_cache(own):
+    effects = [
+        differential(own(positive=positive, negative=negative)).models["adjusted"]["effect"]
+        for positive, negative in [("ill", "well"), ("well", "ill")]
+    ]
+    np.testing.assert_allclose(effects[0], -effects[1])
+
+
+def test_repeated_people_are_refused(own):
+    with pytest.raises(UserError, match="independent"):
+        differential(own(subject="person"))
+
+
+def test_a_manifest_for_other_probes_is_named(own, tmp_path):
+    (tmp_path / "Epic_annotation.tsv").write_text("Probe_ID\tCHR\tMAPINFO\ncg99\t1\t5\n")
+    with pytest.raises(UserError, match="On an autosome"):
+        differential(own()).cascade()
