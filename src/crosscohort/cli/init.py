@@ -1,2 +1,61 @@
-def init() -> None:
-    raise NotImplementedError
+from pathlib import Path
+from shlex import quote
+from typing import Annotated
+
+from typer import Argument, Option
+
+from crosscohort.cli import common
+from crosscohort.cli.common import console, given
+from crosscohort.errors import UserError
+
+
+def init(
+    table: Annotated[Path, Argument(help="A row per sample: CSV, Excel, Parquet, SAS...")],
+    outcome: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
+    positive: common.Positive = None,
+    negative: common.Negative = None,
+    cohort: common.Cohort = None,
+    single_cohort: Annotated[
+        bool, Option("--single-cohort", help="There is one cohort: internal validation.")
+    ] = False,
+    subject: common.Subject = None,
+    id: common.Id = None,
+    exclude: common.Exclude = None,
+    model: common.Model = None,
+    preset: common.Preset = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The file to write; by default TABLE.yml.")
+    ] = None,
+    features: common.Features = None,
+    transpose: common.Transpose = False,
+    sheet: common.Sheet = None,
+    encoding: common.Encoding = None,
+    decimal: common.Decimal = None,
+) -> None:
+    """Write a commented parameter file for a table. What you leave out is left for you to fill."""
+    from crosscohort.api import make_design
+    from crosscohort.files import write_text
+    from crosscohort.onboarding.template import draft
+
+    output = output or Path(f"{Path(table.name.removesuffix('.gz')).stem}.yml")
+    if output.exists():
+        raise UserError(f"{output} exists already. Remove it, or name another file with --output.")
+    form = {"sheet": sheet, "encoding": encoding, "decimal": decimal}
+    keys = given(
+        data=common.table_options(table, id, features, transpose, **form),
+        outcome=outcome,
+        positive=positive,
+        negative=negative,
+        cohort=cohort,
+        single_cohort=single_cohort,
+        subject=subject,
+        id=id,
+        exclude=exclude,
+    )
+    text, unsettled = draft(make_design(keys, model, preset), preset or model, output)
+    write_text(output, text)
+    console.print(f"Wrote {output}.", soft_wrap=True)
+    if unsettled:
+        console.print(f"Still to settle in that file: {unsettled}")
+    name = quote(str(output))
+    console.print(f"Then:\n  crosscohort check {name}\n  crosscohort run {name}", soft_wrap=True)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from crosscohort.data.copies import join_copies
 from crosscohort.data.dataset import Dataset
 from crosscohort.data.identifiers import BY_NAME, find_identifiers, names_people
 from crosscohort.errors import UserError, listing
@@ -19,7 +20,7 @@ _SCREEN_ROWS, _SCREEN_AGREEMENT, _MOST_ROWS, _CHUNK_CELLS = 60, 0.8, 2000, 500_0
 def guard(
     data: Dataset, *, allow: Collection[str] = (), problems: Mapping[str, str] | None = None
 ) -> Dataset:
-    """Drop ids and row numbers, with a note, and refuse a column that betrays the outcome.
+    """Set ids aside, join copies of a row, and refuse a column that betrays the outcome.
 
     `problems` holds the reader's message for each column that it could not read as numbers.
     """
@@ -42,6 +43,7 @@ def guard(
     if labels:
         data = data.with_features(data.features.drop(columns=list(labels)))
 
+    data = join_copies(data)
     betrayers = find_betrayers(data)
     if refused := [name for name in betrayers if name not in allow]:
         others = f" So do {listing(refused[1:])}." if refused[1:] else ""

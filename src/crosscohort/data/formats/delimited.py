@@ -68,6 +68,11 @@ def read(path: Path, form: Form, text: Collection[str], most_cells: int) -> Grid
     return grid
 
 
+def layout_of(path: Path, encoding: str = "utf-8-sig") -> Layout:
+    """The separator and header of a file, for a caller that streams its body."""
+    return _layout(_head(path, encoding))
+
+
 def _count_lines(path: Path, most_cells: int) -> int:
     """Count lines without holding the file, stopping as soon as it is too large."""
     lines = size = 0

@@ -38,6 +38,10 @@ def read(options: Options, context: Context) -> Table:
             table = _join(table, id_column, name, block, context)
         else:
             table = _mark(table, name, block)
+    if options.blocks:
+        table = table.note(
+            "Columns outside the blocks are predictors only if `predictors` lists them."
+        )
     return table
 
 

@@ -1,0 +1,1 @@
+"""A saved model behind a web page and a JSON interface."""
