@@ -2,15 +2,116 @@ seed: 0
 study:
   format: 1
   name: ibd
-  title: IBD microbiome
+  title: Gut bacteria and IBD, by 16S
+  question: >-
+    Can gut bacteria tell Crohn's disease from ulcerative colitis, or either from no IBD, in a
+    study that the model has never seen?
+  background: |
+    Crohn's disease (CD) and ulcerative colitis (UC) are the two main forms of inflammatory bowel disease (IBD). They are treated differently, and can be hard to tell apart even by endoscopy, so a test on stool would be welcome.
+
+    The original analysis, Kingsolima/microbiome-disease-predictor, first reported an AUC above 0.9 from a random split. Its author withdrew that figure, held out whole projects instead, and listed what remained to be tried: other taxonomic ranks, other fold seeds, batch correction inside the folds, and more cohorts. This study and its shotgun companion try them all.
+
+    The original's GMrepo tables are not redistributed, so this study asks its questions of other data: ten 16S studies of stool and biopsies, harmonised to genus level in biobakery/ibd_paper. They name each person, which GMrepo does not. The leak audit adds the stool metagenomes of HMP2, the original's largest project.
+
+    The model is the microbiome preset: extra trees averaged with ridge regression, on the logarithms of common taxa, with people and each study's classes weighted equally. The preset was developed on these data and the shotgun study's, so its margin over other models is optimistic here.
+  limits:
+    - This is not a diagnostic test. Most patients were already diagnosed and treated, and drugs, surgery, diet and disease activity all alter the microbiome.
+    - Only four studies hold both CD and UC, and one of them (Pouchitis) sampled people after surgery. Intervals are wide because studies are few, whatever the number of samples.
+    - Stool and biopsies are modelled together, and most controls are patients who were found not to have IBD.
+    - Each sample is scored alone, so nothing here speaks to progression or early detection.
+  published:
+    - measure: Crohn vs UC, projects held out
+      value: "0.637"
+      task: crohn_vs_uc
+      why: >-
+        Other data and another summary. The original pooled two folds of shotgun projects, with no
+        interval; ours pools the AUC within each held-out 16S study.
+    - measure: The original recipe on our folds
+      value: "0.637"
+      fact: original_recipe_auc
+      why: >-
+        L1 selection, XGBoost and an F1 threshold, with selection kept away from the rows that stop
+        the boosting, and predictions from the best round.
+    - measure: Three classes, projects held out
+      value: "0.646"
+      task: three_class
+      why: Both average each class against the rest; ours does so within each study.
+    - measure: Crohn vs UC, random split (withdrawn)
+      value: "0.913"
+      fact: crohn_vs_uc_random_split_auc
+      why: The same mistake, repeated on purpose. Studies and people sit on both sides.
+    - measure: Three classes, random split (withdrawn)
+      value: "0.899"
+      fact: three_class_random_split_auc
+      why: As above.
+    - measure: HMP2, Crohn vs UC with people kept apart
+      value: not tested
+      fact: hmp2_by_subject_auc
+      why: >-
+        The original blamed its inflated score on batches. HMP2 sampled each person many times, and
+        the leak audit shows how much comes from recognising them.
+    - measure: Spread of UC recall over fold assignments
+      value: 0.54 (0.06 to 0.60)
+      fact: fold_seed_recall_range
+      why: Theirs is between two three-class runs; ours is the range of the binary task over many.
+    - measure: Gain of the preset over a plain 200-tree forest, Crohn vs UC
+      value: not tested
+      fact: crohn_vs_uc_mean_gain_over_plain_forest
+      why: In mean AUC within studies. The preset was developed on these data.
+    - measure: The same, IBD vs control
+      value: not tested
+      fact: ibd_vs_control_mean_gain_over_plain_forest
+      why: As above.
+
   data: {reader: ma2022}
   outcome: disease
   cohort: cohort
+  cohort_word: study
   subject: subject
   id: sample
   model: microbiome
+  compare:
+    - &ridge {name: logistic, transform: log, pseudocount: 1.0e-5, params: {C: 0.01}}
   tasks:
-    crohn_vs_uc: {title: Crohn vs UC, positive: UC, negative: CD}
+    crohn_vs_uc:
+      title: Crohn vs UC
+      positive: UC
+      negative: CD
+      compare:
+        - *ridge
+        - name: xgboost
+          label: Original recipe
+          select_l1: 0.1
+          early_stopping: 30
+          threshold: f1
+          params: {rounds: 500, depth: 6, rate: 0.05, row_share: 0.8, tree_share: 0.8, stop_on_auc: true}
     ibd_vs_control: {title: IBD vs control, positive: [CD, UC], negative: control}
-    three_class: {title: Three classes, classes: [control, CD, UC]}
-  chapters: [03_grouped_cv]
+    three_class: {title: "Control, Crohn or UC", classes: [control, CD, UC]}
+    hmp2:
+      title: HMP2, Crohn vs UC
+      auxiliary: true
+      data: {reader: hmp2}
+      cohort_word: site
+      positive: UC
+      negative: CD
+      model: {name: random_forest, params: {n_estimators: 100, min_samples_leaf: 1}}
+
+  chapters: ["03", "04", "05", "06"]
+  audit:
+    model: {name: random_forest, params: {n_estimators: 60}}
+    permutations: 49
+    repeated: hmp2
+  ablation:
+    tasks: [crohn_vs_uc, ibd_vs_control]
+    variants:
+      Raw abundances: {transform: raw}
+      Centred log-ratios: {transform: clr}
+      Presence only: {transform: presence}
+      No weights: {weights: []}
+      Class weights only: {weights: [classes]}
+      ComBat: {batch: combat}
+      Centring by study: {batch: centre}
+      ComBat (transductive): {batch: combat, transductive: true}
+      Plain forest: {name: random_forest, params: {n_estimators: 200, min_samples_leaf: 1}}
+  transfer:
+    tasks: [crohn_vs_uc, ibd_vs_control]

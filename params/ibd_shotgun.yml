@@ -1,0 +1,104 @@
+seed: 0
+study:
+  format: 1
+  name: ibd_shotgun
+  title: Gut bacteria and IBD, by shotgun sequencing
+  question: >-
+    Do species from whole stool metagenomes carry IBD from one project to another, and do they
+    travel better than genera?
+  background: |
+    The original analysis, Kingsolima/microbiome-disease-predictor, used species from shotgun metagenomes, and left open whether genera would generalise better, alone or beside them. This study asks its three questions of seven public shotgun projects, profiled at both ranks in whchenlab/GMModels.
+
+    That source splits each project into a Crohn's disease (CD) file and an ulcerative colitis (UC) file, which list different taxa and repeat the same controls. Stacked carelessly, a zero could reveal the file, and so the diagnosis. Here a project keeps only the taxa that all its files list, and each control counts once.
+
+    The model is the microbiome preset, on species. The preset was developed on these data and the 16S study's, so its margin over other models is optimistic here.
+  limits:
+    - This is not a diagnostic test. Healthy volunteers are easier to tell from patients than the people whom a clinic must sort.
+    - People are unknown in four projects, where each sample counts as a person. Projects from one centre may also share people.
+    - Only four projects hold both CD and UC, and one of those has few people, each sampled many times.
+    - The source names the taxa that carry nearly all the abundance. The rest appear by their NCBI number.
+  published:
+    - measure: Crohn vs UC, projects held out
+      value: "0.637"
+      task: crohn_vs_uc
+      why: >-
+        The same technology but other projects. The original pooled two folds, with no interval;
+        ours pools the AUC within each held-out project.
+    - measure: The original recipe on our folds
+      value: "0.637"
+      fact: original_recipe_auc
+      why: >-
+        L1 selection, XGBoost and an F1 threshold, with selection kept away from the rows that stop
+        the boosting, and predictions from the best round.
+    - measure: Three classes, projects held out
+      value: "0.646"
+      task: three_class
+      why: Both average each class against the rest; ours does so within each project.
+    - measure: Crohn vs UC, random split (withdrawn)
+      value: "0.913"
+      fact: crohn_vs_uc_random_split_auc
+      why: The same mistake, repeated on purpose, on data with fewer samples per person.
+    - measure: IBD vs healthy, one project left out (GMModels)
+      value: 0.84 for CD, 0.68 for UC
+      task: ibd_vs_control
+      why: >-
+        Theirs are the means of five and three projects in their Table S2, after correcting all
+        projects together with the diagnosis as a covariate. Ours joins both diseases, and corrects
+        nothing with held-out labels.
+    - measure: Genera in place of species, Crohn vs UC
+      value: proposed
+      fact: crohn_vs_uc_genera_change
+      why: The paired change in AUC. The ablation also tries both ranks together.
+    - measure: Gain of the preset over a plain 200-tree forest, Crohn vs UC
+      value: not tested
+      fact: crohn_vs_uc_mean_gain_over_plain_forest
+      why: In mean AUC within projects. The preset was developed on these data.
+    - measure: The same, IBD vs control
+      value: not tested
+      fact: ibd_vs_control_mean_gain_over_plain_forest
+      why: As above.
+
+  data: {reader: li2023}
+  outcome: disease
+  cohort: cohort
+  cohort_word: project
+  subject: subject
+  id: sample
+  model: {preset: microbiome, columns: [species]}
+  compare:
+    - &ridge {name: logistic, columns: [species], transform: log, pseudocount: 1.0e-5, params: {C: 0.01}}
+  tasks:
+    crohn_vs_uc:
+      title: Crohn vs UC
+      positive: UC
+      negative: CD
+      compare:
+        - *ridge
+        - name: xgboost
+          label: Original recipe
+          columns: [species]
+          select_l1: 0.1
+          early_stopping: 30
+          threshold: f1
+          params: {rounds: 500, depth: 6, rate: 0.05, row_share: 0.8, tree_share: 0.8, stop_on_auc: true}
+    ibd_vs_control: {title: IBD vs control, positive: [CD, UC, IBD], negative: control}
+    three_class: {title: "Control, Crohn or UC", classes: [control, CD, UC]}
+
+  chapters: ["03", "04", "05", "06"]
+  audit:
+    model: {name: random_forest, columns: [species], params: {n_estimators: 100}}
+  ablation:
+    tasks: [crohn_vs_uc, ibd_vs_control]
+    variants:
+      Genera: {columns: [genus]}
+      Species and genera: {columns: [species, genus]}
+      Raw abundances: {transform: raw}
+      Centred log-ratios: {transform: clr}
+      Presence only: {transform: presence}
+      No weights: {weights: []}
+      ComBat: {batch: combat}
+      Centring by project: {batch: centre}
+      ComBat (transductive): {batch: combat, transductive: true}
+      Plain forest: {name: random_forest, params: {n_estimators: 200, min_samples_leaf: 1}}
+  transfer:
+    tasks: [crohn_vs_uc, ibd_vs_control]

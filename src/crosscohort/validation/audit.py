@@ -1,0 +1,202 @@
+"""The leak audit: each mistake beside the same procedure without it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from crosscohort.data.dataset import Dataset
+from crosscohort.errors import UserError
+from crosscohort.models.calibration import Calibrator, best_threshold
+from crosscohort.models.catalogue import entry
+from crosscohort.models.features import Features
+from crosscohort.models.recipe import Recipe
+from crosscohort.stats import metrics
+from crosscohort.stats.auc import Estimate, auc
+from crosscohort.stats.bootstrap import bootstrap, weighted_auc
+from crosscohort.validation import leaks
+from crosscohort.validation.engine import Engine, Job
+from crosscohort.validation.held_out import HeldOut
+from crosscohort.validation.plan import Plan, within_cohort_plan
+
+HEADLINE, ALL_ROWS, BALANCED, BRIER = (
+    "Headline AUC",
+    "AUC of all rows",
+    "Balanced accuracy",
+    "Brier",
+)
+FEW_GAPS, HIDDEN_SHARE = 0.005, 0.1
+L1_STRENGTH = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Mistake:
+    name: str
+    how: str
+    sound: HeldOut
+    leaky: HeldOut
+
+    @cached_property
+    def gains(self) -> dict[str, Estimate]:
+        """Leaky minus sound on each measure, paired."""
+        after, before = _measures(self.leaky), _measures(self.sound)
+        paired = bootstrap(
+            lambda w: after(w) - before(w), self.sound.clusters, count=500, seed=self.sound.seed
+        )
+        gains = dict(zip((ALL_ROWS, BALANCED, BRIER), paired, strict=True))
+        if self.sound.plan.headline == "out_of_fold":
+            return {HEADLINE: gains.pop(ALL_ROWS)} | gains
+        return {HEADLINE: self.leaky.minus(self.sound)} | gains
+
+    @property
+    def headline_gain(self) -> Estimate:
+        return self.gains[HEADLINE]
+
+
+def _measures(result: HeldOut) -> Callable[[np.ndarray], np.ndarray]:
+    """Balanced accuracy is averaged within cohorts if the headline is."""
+    outcome, classes = result.outcome, len(result.data.classes)
+    area, right = weighted_auc(outcome, result.probability), result.called == outcome
+    codes = result.data.cohort_codes[result.rows] * (result.plan.headline == "within_cohort")
+    cells, size = codes * classes + outcome, (codes.max() + 1) * classes
+    scored = (np.bincount(cells, minlength=size).reshape(-1, classes) > 0).sum(axis=1) > 1
+
+    def measure(weights: np.ndarray) -> np.ndarray:
+        recall = np.bincount(cells, weights * right, size) / np.bincount(cells, weights, size)
+        by_cohort = np.ma.masked_invalid(recall.reshape(-1, classes)[scored]).mean(axis=1)
+        brier = metrics.brier(outcome, result.probability, weights)
+        return np.array([area(weights), by_cohort.filled(np.nan).mean(), brier])
+
+    return measure
+
+
+@dataclass(frozen=True, eq=False)
+class Auditor:
+    """Each public method makes one mistake, or returns the reason that it cannot be made here."""
+
+    engine: Engine
+    data: Dataset
+    plan: Plan
+    recipe: Recipe
+
+    def __post_init__(self) -> None:
+        if not self.data.classes:
+            raise UserError("The leak audit needs classes. Name such a task under `audit.task`.")
+
+    def _run(
+        self, *, data: Dataset | None = None, recipe: Recipe | None = None, plan: Plan | None = None
+    ) -> HeldOut:
+        data = self.data if data is None else data
+        plan, recipe = plan or self.plan, recipe or self.recipe.for_ranking()
+        return self.engine.cross_validate(data, recipe, plan)
+
+    def _mixed(self, split: Callable[[Dataset, Plan, int], Plan]) -> HeldOut:
+        """Scored on the rows that the study tests, which for a holdout are only some."""
+        result = self._run(plan=split(self.data, self.plan, self.engine.seed))
+        return result.where(np.isin(result.rows, self.sound.rows))
+
+    @cached_property
+    def sound(self) -> HeldOut:
+        return self._run()
+
+    @cached_property
+    def _with_threshold(self) -> HeldOut:
+        rule = self.recipe.replace(threshold="youden") if self.data.binary else self.recipe
+        return self._run(recipe=rule)
+
+    def mix_cohorts(self) -> Mistake | str:
+        if self.plan.internal:
+            return "Cohorts mixed: the study's own folds already share a cohort."
+        how = "Five folds of whole people, drawn across cohorts."
+        return Mistake("Cohorts mixed", how, self.sound, self._mixed(within_cohort_plan))
+
+    def mix_subjects(self) -> Mistake | str:
+        if not self.data.subjects_repeat:
+            return "Subjects mixed: nobody is known to have more than one row."
+        how = "Five folds of rows, against five of whole people. Both mix the cohorts."
+        pair = self._mixed(within_cohort_plan), self._mixed(leaks.random_split)
+        return Mistake("Subjects mixed", how, *pair)
+
+    def select_on_all_rows(self) -> Mistake | str:
+        recipe = self.recipe.voters()[0].for_ranking()
+        if entry(recipe.name).input == "raw" or recipe.represent:
+            return "Selection on all rows: this model prepares its own input."
+        # Steps that read a whole row would see fewer columns in the leaky arm, so both skip them.
+        transform = "log" if recipe.transform == "clr" else recipe.transform
+        strength = recipe.select_l1 or L1_STRENGTH
+        recipe = recipe.replace(relative=False, transform=transform, select_l1=strength)
+        features = Features(recipe.replace(pca=None), seed=self.engine.seed)
+        features.fit_transform(self.data)
+        chosen = recipe.replace(select_l1=None, columns=list(dict.fromkeys(features.origins_)))
+        how = "L1 selection once on the whole table, against once per training fold."
+        pair = self._run(recipe=recipe), self._run(recipe=chosen)
+        return Mistake("Selection on all rows", how, *pair)
+
+    def stop_on_test(self) -> Mistake | str:
+        folds = [fold for fold in self.plan.folds if self._has_every_class(fold.test)]
+        if not folds:
+            return "Early stopping on test: no test fold holds every class."
+        recipe = self.recipe
+        if not recipe.early_stopping:
+            inputs = {"columns": recipe.columns, "represent": recipe.represent}
+            booster = {"name": "xgboost", "early_stopping": 30, "params": {"stop_on_auc": True}}
+            recipe = Recipe.parse(booster | inputs)
+        job = Job(self.data, recipe.for_ranking(), replace(self.plan, folds=folds))
+        how = f"{recipe.title} stops at its best round on the test fold, against on inner folds."
+        pair = self.engine.run([job, leaks.stop_on_test_fold(job)])
+        return Mistake("Early stopping on test", how, *pair)
+
+    def threshold_on_test(self) -> Mistake | str:
+        if not self.data.binary:
+            return "Threshold on test: more than two classes have no single threshold."
+        sound = self._with_threshold
+        called = sound.called.copy()
+        for own in self._whole_folds(sound):
+            score = sound.score[own]
+            called[own] = score >= best_threshold(sound.outcome[own] == 1, score, "youden")
+        how = "Youden's cut-off from the test fold, against one from inner folds."
+        return Mistake("Threshold on test", how, sound, replace(sound, called=called))
+
+    def calibrate_on_test(self) -> Mistake:
+        sound = self._with_threshold
+        probability = sound.probability.copy()
+        for own in self._whole_folds(sound):
+            scores = np.log(probability[own] + 1e-9)
+            probability[own] = Calibrator().fit(scores, sound.outcome[own]).predict_proba(scores)
+        how = "Probabilities rescaled on the test fold, against on inner folds alone."
+        return Mistake("Calibration on test", how, sound, replace(sound, probability=probability))
+
+    def impute_per_class(self) -> Mistake | str:
+        data, how = self.data, "Gaps take their own class's median, against the training median."
+        numbers = (data.select(self.recipe.columns) if self.recipe.columns else data).numeric
+        if numbers.empty:
+            return "Imputation per class: no predictor is a number."
+        if numbers.isna().to_numpy().mean() < FEW_GAPS:
+            hidden = np.random.RandomState(self.engine.seed).rand(*numbers.shape) < HIDDEN_SHARE
+            features = data.features.drop(columns=numbers.columns).join(numbers.mask(hidden))
+            data = data.with_features(features)
+            how += f" With next to no gaps here, both hide {HIDDEN_SHARE:.0%} of cells at random."
+        pair = self._run(data=data), self._run(data=leaks.impute_per_class(data))
+        return Mistake("Imputation per class", how, *pair)
+
+    def pick_on_test(self, results: Sequence[HeldOut]) -> Mistake:
+        """`results` starts with the declared model's."""
+        declared = results[0]
+        probability, called = declared.probability.copy(), declared.called.copy()
+        rivals = [result for result in results if result.recipe.name != "majority"] or [declared]
+        for own in self._whole_folds(declared):
+            areas = [auc(declared.outcome[own], rival.probability[own]) for rival in rivals]
+            best = rivals[int(np.argmax(areas))]
+            probability[own], called[own] = best.probability[own], best.called[own]
+        how = f"Each test fold picks the best of {len(rivals)} models, against the declared one."
+        picked = replace(declared, probability=probability, called=called)
+        return Mistake("Best model picked on test", how, declared, picked)
+
+    def _has_every_class(self, rows: np.ndarray) -> bool:
+        return len(np.unique(self.data.outcome[rows])) == len(self.data.classes)
+
+    def _whole_folds(self, result: HeldOut) -> list[np.ndarray]:
+        """A mask for each test fold that holds every class; nothing can be tuned on the others."""
+        masks = [result.fold == at for at in range(len(result.plan.folds))]
+        return [own for own in masks if self._has_every_class(result.rows[own])]

@@ -1,0 +1,100 @@
+"""Signs, in the table itself, that a score could come from something other than the outcome."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from crosscohort.data.dataset import Dataset
+from crosscohort.data.guards import outcome_scores
+from crosscohort.models.features import PREPARING
+from crosscohort.models.recipe import Recipe
+from crosscohort.validation.ablation import point_auc, scorable
+from crosscohort.validation.engine import Engine, Job
+from crosscohort.validation.held_out import HeldOut
+from crosscohort.validation.plan import Plan
+from crosscohort.validation.splitters import grouped_kfold
+
+MOST_COHORTS, FEWEST_PEOPLE = 12, 10
+
+
+def ridge_like(recipe: Recipe) -> Recipe:
+    """A model cheap enough to refit many times, on the same inputs as this one."""
+    kept = {key: getattr(recipe, key) for key in ("columns", "represent", "weights", *PREPARING)}
+    return Recipe.parse({"name": "logistic", "params": {"C": 0.01}} | kept).for_ranking()
+
+
+def recognise_cohorts(engine: Engine, data: Dataset, recipe: Recipe) -> HeldOut | None:
+    """Predict the cohort of unseen people from the predictors, among the largest cohorts."""
+    people = pd.Series(data.subject).groupby(data.cohort).nunique()
+    names = sorted(people[people >= FEWEST_PEOPLE].nlargest(MOST_COHORTS).index)
+    if len(names) < 2:
+        return None
+    data = data.take(np.isin(data.cohort, names))
+    together = np.full(len(data), "all", dtype=object)
+    data = replace(data, outcome=data.cohort_codes, classes=tuple(names), cohort=together)
+    plan = Plan(grouped_kfold(data, data.subject, 3, seed=engine.seed), "people", "out_of_fold")
+    return engine.cross_validate(data, recipe.replace(weights=["classes"]), plan)
+
+
+def shuffle_labels(data: Dataset, seed: int, draw: int = 0) -> Dataset:
+    """Swap labels between the people of each cohort; one whose label changes shuffles their own."""
+    rng = np.random.RandomState([seed, draw])
+    person = np.unique(data.subject * len(data.cohorts) + data.cohort_codes, return_inverse=True)[1]
+    first = np.unique(person, return_index=True)[1]
+    changes = np.bincount(person, data.outcome != data.outcome[first][person]) > 0
+
+    def shuffled(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        result = np.empty_like(labels)
+        result[np.argsort(groups, kind="stable")] = labels[
+            np.lexsort((rng.rand(len(labels)), groups))
+        ]
+        return result
+
+    swapped = shuffled(data.outcome[first], 2 * data.cohort_codes[first] + changes)[person]
+    return replace(data, outcome=np.where(changes[person], shuffled(data.outcome, person), swapped))
+
+
+@dataclass(frozen=True)
+class Permutation:
+    observed: float
+    null: np.ndarray
+
+    @property
+    def p(self) -> float:
+        return float(1 + np.sum(self.null >= self.observed)) / (1 + len(self.null))
+
+
+def permutation_test(
+    engine: Engine, data: Dataset, plan: Plan, recipe: Recipe, count: int
+) -> Permutation:
+    """Refit on shuffled labels. Rescoring alone would miss that each fold trains on the others."""
+    plan = scorable(plan, data)
+    tables = [data, *(shuffle_labels(data, engine.seed, draw) for draw in range(count))]
+    observed, *null = map(point_auc, engine.run([Job(table, recipe, plan) for table in tables]))
+    return Permutation(observed, np.array(null))
+
+
+def overlap(data: Dataset) -> dict[str, int]:
+    """Counts of what cohorts share, and of what is repeated."""
+    features = data.features.select_dtypes(["number", "category"])
+    rows = pd.DataFrame({"cohort": data.cohort_codes, "person": data.subject})
+    copies = rows.groupby(pd.util.hash_pandas_object(features, index=False).to_numpy())
+    spread = copies.transform("nunique") > 1
+    return {
+        "Rows with an exact copy in another cohort": int(spread["cohort"].sum()),
+        "Rows with an exact copy under another person": int(spread["person"].sum()),
+        "People in more than one cohort": int(
+            rows.groupby("person")["cohort"].nunique().gt(1).sum()
+        ),
+        "People with more than one row": int(rows["person"].value_counts().gt(1).sum()),
+    }
+
+
+def telling_columns(data: Dataset, most: int = 5) -> pd.DataFrame:
+    """The columns that alone best tell a class from the rest, by value or by being empty."""
+    codes = [1] if data.binary else range(len(data.classes))
+    each = [outcome_scores(data, code)[["value", "missing"]] for code in codes]
+    scores = pd.concat(each).groupby(level=0).max()
+    scores = scores.loc[scores.max(axis=1).nlargest(most).index]
+    return scores.reset_index().set_axis(["Predictor", "By its value", "By being empty"], axis=1)
