@@ -243,3 +243,8 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(UserError, match="too large"):
         write_frame(pd.DataFrame(np.zeros((1, 20_000))), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_pandas_own_types():
+    frame = pd.DataFrame({"band": pd.cut([1, 3], [0, 2, 4]), "stay": pd.to_timedelta([36, 0], "h")})
+    assert cells(tidy_frame(frame)) == {"band": ["(0, 2]", "(2, 4]"], "stay": [1.5, 0]}

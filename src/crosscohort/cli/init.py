@@ -26,6 +26,9 @@ def init(
     output: Annotated[
         Path | None, Option("--output", "-o", help="The file to write; by default TABLE.yml.")
     ] = None,
+    subject_scope: Annotated[
+        str | None, Option(metavar="table|cohort", help="Where a subject id is unique.")
+    ] = None,
     features: common.Features = None,
     transpose: common.Transpose = False,
     sheet: common.Sheet = None,
@@ -49,6 +52,7 @@ def init(
         cohort=cohort,
         single_cohort=single_cohort,
         subject=subject,
+        subject_scope=subject_scope,
         id=id,
         exclude=exclude,
     )

@@ -34,7 +34,8 @@ def guard(
         if why == BY_NAME and names_people(data, name):
             raise UserError(
                 f"Values of {name!r} repeat. If they are people, name it as the `subject` "
-                "(--subject), so that nobody is on both sides of a split. If not, exclude it."
+                "(--subject), so that nobody is on both sides of a split; add `subject_scope: cohort` "
+                "(--subject-scope cohort) if each cohort numbers its own. If not, exclude it."
             )
         by_reason[why].append(name)
     notes = [f"Not predictors, being {why}: {listing(names)}." for why, names in by_reason.items()]

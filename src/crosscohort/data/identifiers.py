@@ -15,18 +15,19 @@ _PERSON_NAME = re.compile(
 _ID_NAME = re.compile(
     rf"{_PERSON_NAME.pattern}|({_THING}) ?(id|no|nr|num|number|code|names?)?|index|no|nr|seqn"
     r"|(.* )?(u?u?id|identifier|barcode|accession)|id \D.*|unnamed \d+"
+    r"|(.* )?(first|last|full|given|family|sur) ?name|name|initials|e ?mail|address"
 )
 _DATE_NAME = re.compile(r"(.* )?(date|dob|datetime|timestamp)( .*)?")
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?|\d\d?[ -]?[A-Za-z]{3,9}[ -]?\d{2,4}"
     r"|[A-Za-z]{3,9} \d\d?, \d{4})([ T]\d\d?:\d\d.*)?"
 )
-_FEW_VALUES, _ROWS_PER_CATEGORY, _MANY_COLUMNS, _CHUNK = 10, 5, 5, 2000
+_FEW_VALUES, _PEOPLE_PER_CATEGORY, _MANY_COLUMNS, _CHUNK = 10, 5, 5, 2000
 _SERIAL_DATE_1927 = 10_000
 
 BY_NAME = "named like ids"
 BY_VALUE = "numbered like ids or rows"
-FREE_TEXT = "ids or free text, with few rows to each value"
+FREE_TEXT = "ids or free text, with few people to each value"
 DATES = "dates (an age or a duration would be a predictor)"
 
 
@@ -34,13 +35,14 @@ def find_identifiers(data: Dataset) -> dict[str, str]:
     """Each such column, with the reason."""
     features = data.features
     found = dict.fromkeys(_counters(data), BY_VALUE)
+    people = len(pd.unique(data.subject))
     for name, column in features.select_dtypes("category").items():
         values = column.dropna().unique()
         if len(values) and np.mean([bool(_DATE.fullmatch(str(v))) for v in values[:100]]) > 0.8:
             found[name] = DATES
-        elif len(values) > max(2 * _FEW_VALUES, column.count() / _ROWS_PER_CATEGORY) or (
-            len(values) == len(column) > _FEW_VALUES
-        ):
+        elif len(values) > max(
+            2 * _FEW_VALUES, min(column.count(), people) / _PEOPLE_PER_CATEGORY
+        ) or (len(values) == len(column) > _FEW_VALUES):
             found[name] = FREE_TEXT
     for name in features.columns:
         words = _words(name)

@@ -47,6 +47,8 @@ study:
   single_cohort: {single_cohort}
   # Each row's person, if people repeat. Nobody is then on both sides of a split.
   subject: {subject}
+  # Make this `cohort` if each cohort numbers its own people, so that equal ids are not one person.
+  subject_scope: {subject_scope}
   # The sample id.
   id: {id}
 
@@ -106,6 +108,7 @@ def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | N
         "positive": design.positive,
         "negative": design.negative,
         "single_cohort": design.single_cohort,
+        "subject_scope": design.subject_scope,
         "exclude": design.exclude,
         "model": model or design.model.name,
     }

@@ -78,8 +78,8 @@ async def receive(request: Request, most_bytes: int) -> Upload:
         return {"type": "http.request", "body": bytes(body)}
 
     async with Request(request.scope, replay).form() as form:
-        file, *others = [value for _, value in form.multi_items()] or [None]
-        if others or not isinstance(file, UploadFile):
+        parts = [value for _, value in form.multi_items()]
+        if len(parts) != 1 or not isinstance(file := parts[0], UploadFile):
             raise UserError("Send one file in the form, and any options in the address.")
         # The name only picks the format and appears in messages.
         name = re.sub(r"[^\w.-]", "_", file.filename or "", flags=re.ASCII)[-100:].lstrip(".")

@@ -57,6 +57,9 @@ class Typist:
                 columns[number] = self._verbatim(name, cells)
             elif name in categorical or is_coded:
                 columns[number] = _tidy(self._without_missing(name, cells))
+            elif pa.types.is_duration(cells.type):
+                self._assumed["Durations were read as days in"].append(name)
+                columns[number] = pa.array(cells.to_pandas() / pd.Timedelta(days=1))
             elif is_number(cells):
                 columns[number] = self._numbers(name, cells)
             else:
@@ -88,9 +91,8 @@ class Typist:
     def _blanked(self, name: str, cells: Cells, marks: pa.Array, what: str) -> Cells:
         if not len(marks):
             return cells
-        found = pc.is_in(
-            cells.cast(marks.type) if is_number(cells) else pc.ascii_lower(cells), marks
-        )
+        values = cells.cast(marks.type, safe=False) if is_number(cells) else pc.ascii_lower(cells)
+        found = pc.is_in(values, marks)
         if not pc.any(found).as_py():
             return cells
         self._assumed[f"{what} became missing values in"].append(name)
@@ -148,7 +150,7 @@ class Typist:
 
     def _settle(self, name: str, first: Reading, second: Reading) -> Reading | None:
         """Choose between 1.234 and 1234 by the file's other columns, or leave it to the user."""
-        row = int(np.flatnonzero(np.nan_to_num(first.values - second.values))[0])
+        row = int(np.isclose(first.values, second.values, atol=0, equal_nan=True).argmin())
         marks = self._decimal_marks
         if "." in first.cells[row].as_py() and "," not in marks and not self.grid.semicolons:
             marks = {"."}

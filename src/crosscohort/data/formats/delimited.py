@@ -160,7 +160,9 @@ def _has_row_names(sample: list[list[str]]) -> bool:
 
 
 def _read_body(path: Path, layout: Layout, form: Form, text: Collection[str], longest: int) -> Grid:
-    width, skipped, ragged = len(layout.names), [], []
+    width = len(layout.names)
+    skipped: list[arrow_csv.InvalidRow] = []
+    ragged: list[arrow_csv.InvalidRow] = []
 
     def skip_or_stop(row: arrow_csv.InvalidRow) -> str:
         harmless = _NOT_A_ROW.fullmatch(row.text.strip())

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ ROW_NAMES = "row_names"
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+<>]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
-Cells = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 class Form(Settings):
@@ -126,6 +126,9 @@ def header_notes(rows: Sequence[Sequence[str]], header: int, unit: str) -> list[
 def from_frame(frame: pd.DataFrame) -> Grid:
     columns = []
     for _, values in frame.items():
+        held = getattr(values.dtype, "categories", values).dtype
+        if isinstance(held, pd.IntervalDtype | pd.PeriodDtype):
+            values = values.astype("string")
         try:
             columns.append(pa.array(values, from_pandas=True))
         except (pa.ArrowException, TypeError, OverflowError):  # numbers among words

@@ -70,8 +70,8 @@ def write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
             sheet.column_dimensions[get_column_letter(number)].width = min(longest, 60) + 2
             for row, value in enumerate(values):
                 if isinstance(value, str):
-                    values[row] = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
-                    values[row].data_type = "s"  # openpyxl takes a leading = for a formula
+                    values[row] = cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
+                    cell.data_type = "s"  # openpyxl takes a leading = for a formula
         for cells in zip(*columns, strict=True):
             sheet.append(cells)
     book.save(path)
