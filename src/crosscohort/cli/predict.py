@@ -1,2 +1,56 @@
-def predict() -> None:
-    raise NotImplementedError
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from crosscohort.cli import common
+from crosscohort.cli.common import console, given
+
+
+class Absent(StrEnum):
+    refuse = "refuse"
+    missing = "missing"
+    zero = "zero"
+
+
+def predict(
+    model_dir: Annotated[Path, Argument(help="A folder made by `evaluate --save-model`.")],
+    table: Annotated[Path, Argument(help="A row per sample; columns are matched by name.")],
+    output: Annotated[Path, Option(metavar="FILE", help="Write the predictions here.")],
+    id: Annotated[
+        str | None, Option(metavar="COL", help="A column to copy; by default the model's id.")
+    ] = None,
+    reasons: Annotated[int, Option(min=0, max=20, help="SHAP reasons to give for each row.")] = 3,
+    absent: Annotated[
+        Absent, Option(help="If a feature has no column: stop, impute it, or take it as zero.")
+    ] = Absent.refuse,
+    transpose: common.Transpose = False,
+    sheet: common.Sheet = None,
+    encoding: common.Encoding = None,
+    decimal: common.Decimal = None,
+) -> None:
+    """Give each row of a table a saved model's probability, class and reasons."""
+    from crosscohort.data.formats.grid import Form
+    from crosscohort.data.frames import output_format, write_frame
+    from crosscohort.saved import load_model
+
+    output_format(output)
+    model = load_model(model_dir)
+    own_files = (model_dir / name for name in model.manifest.files)
+    common.refuse_overwriting(output, table, *own_files)
+    form = Form.parse(given(transpose=transpose, sheet=sheet, encoding=encoding, decimal=decimal))
+    frame = model.read(table, id_column=id, form=form)
+    scores = model.score(frame, reasons=reasons, absent=absent.value, id_column=id)
+    write_frame(scores.table, output)
+
+    manifest, rows = model.manifest, len(scores.table)
+    console.print(f"{manifest.model}: wrote {rows:,} row{'s' * (rows != 1)} to {output}.")
+    if manifest.threshold is not None:
+        positive = manifest.classes[1]
+        console.print(
+            f"`probability` is that of {positive!r}. From {manifest.threshold:.3g} it is the class "
+            f"given, as in {(scores.table['class'] == positive).sum():,} of {rows:,}."
+        )
+    for note in scores.notes:
+        console.print(f"Note: {note}", soft_wrap=True)

@@ -1,22 +1,16 @@
 """Prevalence in a complex survey."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
-
-class Prevalence(NamedTuple):
-    estimate: float
-    low: float
-    high: float
+from crosscohort.stats.auc import Estimate
 
 
 def weighted_prevalence(
     outcome: ArrayLike, weight: ArrayLike, stratum: ArrayLike, cluster: ArrayLike
-) -> Prevalence:
+) -> Estimate:
     """A weighted proportion, with a 95% logit interval from Taylor linearisation.
 
     Clusters are nested in strata. A stratum with one cluster is centred on the overall mean.
@@ -31,7 +25,7 @@ def weighted_prevalence(
     variance = (deviations**2 * clusters / (clusters - 1).clip(lower=1)).sum()
     freedom = len(totals) - by_stratum.ngroups
     if freedom < 1 or estimate in (0, 1):
-        return Prevalence(estimate, np.nan, np.nan)
+        return Estimate(estimate)
     margin = stats.t.ppf(0.975, freedom) * np.sqrt(variance) / (estimate * (1 - estimate))
     low, high = special.expit(special.logit(estimate) + np.array([-margin, margin]))
-    return Prevalence(estimate, float(low), float(high))
+    return Estimate(estimate, float(low), float(high))

@@ -1,13 +1,16 @@
 """NHANES, KNHANES and Taiwan Biobank participants, labelled by HOMA-IR."""
 
+from dataclasses import replace
 from typing import Literal, Self
 
+import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
 from crosscohort.data.metabolic import asia, cohort, nhanes, twin
 from crosscohort.data.metabolic.nhanes import Cycle
 from crosscohort.data.table import Context, Table
+from crosscohort.errors import UserError
 from crosscohort.settings import Settings
 
 
@@ -21,7 +24,8 @@ class Options(Settings):
     taiwan_biobank: str | None = None
     """The folder of a Taiwan Biobank release. It has no label, so it is read on its own."""
     protocol: Literal["repaired", "published"] = "repaired"
-    """`published` keeps complete cases, with no assay bridging and no clinical exclusions."""
+    """`published` keeps complete cases, with no assay bridging and no clinical exclusions, and
+    adds the published 70/30 split as the column `partition`."""
 
     @model_validator(mode="after")
     def _one_kind_of_cohort(self) -> Self:
@@ -70,7 +74,22 @@ def _analysed(frames: list[pd.DataFrame], options: Options) -> Table:
     table = select(Table(frame, notes=notes))
     if "label_as_released" in table.frame:
         table = table.note(_bridging_note(table.frame.dropna(subset="label_as_released")))
-    return cohort.with_label_and_features(table)
+    if table.frame.empty:
+        emptied = next(step for step, left in table.flow if not left)
+        raise UserError(f"No participant is left after this step: {emptied}.")
+    table = cohort.with_label_and_features(table)
+    if options.protocol == "published" and "status" in table.frame:
+        return replace(table, frame=table.frame.assign(partition=_published_split(table.frame)))
+    return table
+
+
+def _published_split(frame: pd.DataFrame) -> np.ndarray:
+    """The published 70/30 split, which depends on the order of the rows."""
+    from sklearn.model_selection import train_test_split
+
+    resistant = frame["status"] == "resistant"
+    _, test = train_test_split(frame.index, test_size=0.3, random_state=30, stratify=resistant)
+    return np.where(frame.index.isin(test), "test", "train")
 
 
 def _bridging_note(bridged: pd.DataFrame) -> str:

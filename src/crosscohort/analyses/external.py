@@ -1,0 +1,160 @@
+"""A task's saved model, and its predictions for a cohort from outside the study."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosscohort.data.build import build_dataset
+from crosscohort.data.table import Table
+from crosscohort.errors import UserError, unknown
+from crosscohort.saved import SavedModel, Scores, load_model, save_model
+from crosscohort.saved.model import performance_of
+from crosscohort.schema.external import External
+from crosscohort.study import Study, Task
+from crosscohort.validation.held_out import HeldOut
+from crosscohort.validation.plan import Plan
+from crosscohort.validation.splitters import Fold
+
+DISTINCT_ENOUGH = 0.99
+
+
+def model_folder(task: Task) -> Path:
+    return task.study.folder / "models" / task.name
+
+
+def saved_model(task: Task) -> SavedModel:
+    """The task's model, fitted on all its rows, as read back from its folder."""
+    folder, held_out = model_folder(task), task.held_out()
+    with suppress(UserError):
+        model = load_model(folder)
+        # Held-out performance moves with the seed, the code and the libraries.
+        made_from = model.manifest.data_hash, model.predictor.recipe, model.manifest.performance
+        if made_from == (task.data.digest, task.recipe, performance_of(held_out)):
+            return model
+    fitted, simulated = task.study.engine.fit(task.data, task.recipe), task.study.simulated
+    save_model(folder, fitted, held_out, table=task.table, roles=task.spec, simulated=simulated)
+    return load_model(folder)
+
+
+@dataclass(frozen=True)
+class ExternalScoring:
+    study: Study
+
+    @cached_property
+    def settings(self) -> External:
+        if self.study.spec.external is None:
+            raise UserError("Scoring needs `external`, with the cohort to score under its `data`.")
+        return self.study.spec.external
+
+    @cached_property
+    def task(self) -> Task:
+        if not (task := self.study.task(self.settings.task)).data.binary:
+            raise UserError("`external.task` must have two classes; `predict` takes any model.")
+        return task
+
+    @cached_property
+    def model(self) -> SavedModel:
+        return saved_model(self.task)
+
+    @cached_property
+    def table(self) -> Table:
+        table = self.study.read(self.settings.data)
+        return replace(table, frame=table.frame.reset_index(drop=True))
+
+    @cached_property
+    def scores(self) -> Scores:
+        """The model is handed the table without its outcome."""
+        blind = self.table.frame.drop(columns=[self.task.spec.outcome], errors="ignore")
+        return self.model.score(blind, reasons=0)
+
+    @cached_property
+    def training(self) -> pd.DataFrame:
+        """The table behind the model, in the order of the task's rows."""
+        return self.task.table.frame.iloc[self.task.data.features.index].reset_index(drop=True)
+
+    @cached_property
+    def inputs(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The model's features in training, and in the external cohort."""
+        trained = self.model.score(self.training, reasons=0).inputs.values
+        return trained, self.scores.inputs.values
+
+    @cached_property
+    def seen_in_training(self) -> np.ndarray:
+        """Rows equal to a training row in every feature, if that cannot be a coincidence."""
+        trained, external = (pd.util.hash_pandas_object(one, index=False) for one in self.inputs)
+        return external.isin(trained).to_numpy() & (
+            trained.nunique() >= DISTINCT_ENOUGH * len(trained)
+        )
+
+    @cached_property
+    def revealed(self) -> HeldOut | None:
+        """The predictions beside the cohort's own outcome, if it has one."""
+        spec, frame = self.task.spec, self.table.frame
+        probability, usable = self.scores.table["probability"], self._testable
+        if spec.outcome not in frame or frame.loc[usable, spec.outcome].nunique() < 2:
+            return None
+        present = {role: getattr(spec, role) for role in ("cohort", "subject", "id")}
+        present = {role: name if name in frame else None for role, name in present.items()}
+        if present["cohort"] and frame.loc[usable, spec.cohort].nunique() < 2:
+            present["cohort"] = None
+        # A Dataset needs a predictor, and the prediction is the only one that matters here.
+        score = f"probability of {spec.outcome}"
+        only = {"predictors": [score], "allow": [score], "exclude": [], "categorical": []}
+        roles = spec.replace(
+            **present, **only, where={}, grid=None, single_cohort=not present["cohort"]
+        )
+        rest = Table(frame.assign(**{score: probability})[usable].reset_index(drop=True))
+        data = build_dataset(rest, roles)
+        data = replace(data, classes=self.task.data.classes)
+        rows, positive = np.arange(len(data)), data.features[score].to_numpy()
+        headline = self.task.plan.headline if present["cohort"] else "out_of_fold"
+        plan = Plan([Fold("External", rows[:0], rows)], "an external cohort", headline)
+        called = (positive >= self.model.predictor.threshold_).astype(int)
+        parts = rows, np.zeros_like(rows), np.column_stack([1 - positive, positive]), called
+        return HeldOut(data, self.task.recipe, plan, *parts, [], [], seed=self.study.seed)
+
+    def marker_groups(self) -> dict[str, pd.Series]:
+        """The marker among positives, as measured and as predicted. The first is the reference."""
+        name, held_out = str(self.settings.marker), self.task.held_out()
+        for frame in (self.training, self.table.frame):
+            if name not in (numeric := frame.select_dtypes("number").columns):
+                raise unknown("numeric `marker` column", name, numeric)
+        trained, external = self.training[name], self.table.frame[name]
+        groups = {
+            "Training, measured": trained[self.task.data.outcome == 1],
+            "Training, predicted when held out": trained[
+                np.unique(held_out.rows[held_out.called == 1])
+            ],
+            "External, predicted": external[self.predicted == 1],
+        }
+        if (revealed := self.revealed) is not None:
+            tested = external[self._testable].iloc[revealed.data.features.index]
+            groups["External, measured"] = tested[revealed.outcome == 1]
+        return {label: values.dropna() for label, values in groups.items() if values.count() > 1}
+
+    def marker_inputs(self) -> list[str]:
+        """What the marker is made of, as far as the model reads it too."""
+        name = str(self.settings.marker)
+        formula = self.task.table.attachments.get("formulas", {}).get(name)
+        return [one for one in (formula.inputs if formula else [name]) if one in self.inputs[0]]
+
+    @property
+    def _testable(self) -> np.ndarray:
+        return ~self.seen_in_training & self.predicted.notna().to_numpy()
+
+    @property
+    def predicted(self) -> pd.Series:
+        """1 or 0; missing for a row with no usable value."""
+        negative, positive = self.model.manifest.classes
+        return self.scores.table["class"].map({negative: 0, positive: 1})
+
+
+def scored(study: Study) -> pd.DataFrame:
+    """The external cohort's own columns, with `probability` and `predicted` (1 or 0)."""
+    scoring = ExternalScoring(study)
+    probability = scoring.scores.table["probability"]
+    return scoring.table.frame.assign(probability=probability, predicted=scoring.predicted)

@@ -1,0 +1,178 @@
+"""A fitted model to and from files that hold data and never code.
+
+This package's steps are a JSON tree with their arrays beside it, boosters are in their library's
+own format, and scikit-learn estimators are skops files. The names below are part of the format:
+if a class moves or a fitted attribute changes, folders saved before must still load.
+"""
+
+import io
+import json
+from collections.abc import Mapping
+from inspect import signature
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from crosscohort.errors import UserError, listing
+from crosscohort.settings import Settings
+
+STEPS, ARRAYS = "steps.json", "arrays.npz"
+
+_MODULES = {
+    "validation.nested": "Predictor",
+    "models.recipe": "Recipe",
+    "models.learner": "Learner Runtime",
+    "models.features": "Features",
+    "models.preparation": "Preparation",
+    "models.abundance": "AbundanceTransform",
+    "models.batch": "CohortCorrection",
+    "models.calibration": "Calibrator",
+    "models.boosters": "XGBoost CatBoost LightGBM",
+    "models.linear": "SparseLogistic Quadratic",
+    "models.kriging": "Kriging",
+    "stats.spatial": "Variogram",
+    "models.fusion.blocks": "PreparedBlocks",
+    "models.fusion.diablo": "Diablo",
+    "models.fusion.sparse_pls": "Projection",
+    "models.fusion.stack": "Stack",
+}
+_OWN_TYPES = {
+    name: f"crosscohort.{module}:{name}"
+    for module, names in _MODULES.items()
+    for name in names.split()
+}
+_BOOSTER_SUFFIXES = {"XGBoost": "ubj", "CatBoost": "cbm", "LightGBM": "txt"}
+# Beyond scikit-learn's estimators and NumPy's arrays, which skops itself allows.
+_SKOPS_TYPES = [
+    "numpy.dtype",
+    "sklearn.tree._tree.Tree",
+    "sklearn.metrics._dist_metrics.EuclideanDistance64",
+    "sklearn.metrics._dist_metrics.ManhattanDistance64",
+    "sklearn.neighbors._kd_tree.KDTree",
+]
+
+
+def to_files(model: Any) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    arrays: dict[str, Any] = {}
+
+    def attach(content: bytes, suffix: str) -> str:
+        files[name := f"estimator-{len(files) + 1}.{suffix}"] = content
+        return name
+
+    def encode(value: Any, owner: str = "") -> Any:
+        kind = type(value)
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            return {"objects": encode(value.tolist())}
+        if isinstance(value, np.ndarray | np.generic):
+            arrays[key := str(len(arrays))] = value
+            return {"array" if isinstance(value, np.ndarray) else "scalar": key}
+        if value is None or kind in (bool, int, float, str):
+            return value
+        if kind is list:
+            return [encode(item) for item in value]
+        if kind is tuple:
+            return {"tuple": encode(list(value))}
+        if kind is dict:
+            return {"dict": [encode(list(pair)) for pair in value.items()]}
+        if kind is bytes and owner in _BOOSTER_SUFFIXES:
+            return {"booster": attach(value, _BOOSTER_SUFFIXES[owner])}
+        if _OWN_TYPES.get(name := kind.__name__) == f"{kind.__module__}:{name}":
+            return {"step": name, "state": {k: encode(v, name) for k, v in _state(value).items()}}
+        if kind.__module__.startswith("sklearn."):
+            return {"skops": attach(_to_skops(value), "skops")}
+        raise _cannot_save([f"{kind.__module__}.{kind.__name__}"])
+
+    steps = json.dumps(encode(model), separators=(",", ":")).encode()
+    np.savez_compressed(stream := io.BytesIO(), **arrays)
+    return {STEPS: steps, ARRAYS: stream.getvalue()} | files
+
+
+def from_files(files: Mapping[str, bytes]) -> Any:
+    arrays = np.load(io.BytesIO(files[ARRAYS]), allow_pickle=False)
+
+    def decode(node: Any) -> Any:
+        match node:
+            case list():
+                return [decode(item) for item in node]
+            case {"objects": items}:
+                return np.array(decode(items), dtype=object)
+            case {"array": key}:
+                return arrays[key]
+            case {"scalar": key}:
+                return arrays[key][()]
+            case {"tuple": items}:
+                return tuple(decode(items))
+            case {"dict": pairs}:
+                return dict(decode(pairs))
+            case {"booster": name}:
+                return files[name]
+            case {"skops": name}:
+                return _from_skops(files[name])
+            case {"step": name, "state": state}:
+                if name not in _OWN_TYPES:
+                    raise UserError(f"it holds a step, {name!r}, that is not allowed.")
+                return _rebuild(
+                    resolve_name(_OWN_TYPES[name]), {k: decode(state[k]) for k in state}
+                )
+        return node
+
+    return decode(json.loads(files[STEPS]))
+
+
+def _state(step: Any) -> dict[str, Any]:
+    if isinstance(step, Settings):
+        return {name: getattr(step, name) for name in sorted(step.model_fields_set)}
+    if isinstance(step, tuple):
+        return dict(step._asdict())  # type: ignore[attr-defined]
+    return {name: value for name, value in step.__getstate__().items() if name[0] != "_"}
+
+
+def _rebuild(kind: type[Any], state: dict[str, Any]) -> Any:
+    if issubclass(kind, Settings | tuple):
+        return kind(**state)
+    step = kind.__new__(kind)
+    vars(step).update(state)
+    return _with_defaults(step)
+
+
+def _with_defaults(step: Any) -> Any:
+    """An argument that the class did not have when it was saved takes its default."""
+    for name, parameter in signature(type(step)).parameters.items():
+        if parameter.default is not parameter.empty:
+            vars(step).setdefault(name, parameter.default)
+    return step
+
+
+def _to_skops(estimator: Any) -> bytes:
+    from zipfile import ZIP_DEFLATED
+
+    import skops.io
+    from skops.io.exceptions import UnsupportedTypeException
+
+    try:
+        content: bytes = skops.io.dumps(estimator, compression=ZIP_DEFLATED, compresslevel=1)
+    except UnsupportedTypeException:
+        raise _cannot_save([type(estimator).__name__]) from None
+    if refused := set(skops.io.get_untrusted_types(data=content)) - set(_SKOPS_TYPES):
+        raise _cannot_save(sorted(refused))
+    return content
+
+
+def _from_skops(content: bytes) -> Any:
+    import skops.io
+    from skops.io.exceptions import UntrustedTypesFoundException
+
+    try:
+        return _with_defaults(skops.io.loads(content, trusted=_SKOPS_TYPES))
+    except UntrustedTypesFoundException:
+        refused = set(skops.io.get_untrusted_types(data=content)) - set(_SKOPS_TYPES)
+        raise UserError(f"it holds {listing(sorted(refused))}, which is not allowed.") from None
+
+
+def _cannot_save(types: list[str]) -> UserError:
+    return UserError(
+        f"This model cannot be saved: {listing(types, 3)} is not among the types that a saved "
+        "model may hold. Use a model from the catalogue, fitted with --device cpu."
+    )
