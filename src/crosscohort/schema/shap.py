@@ -1,7 +1,22 @@
 """Settings of chapter 07."""
 
+from pydantic import Field
+
+from crosscohort.data.roles import Names
+from crosscohort.schema.task import Model
 from crosscohort.settings import Settings
 
 
 class Shap(Settings):
-    pass
+    task: str | None = None
+    """The task to explain. By default, the first."""
+    model: Model | None = None
+    """The model to explain. By default, the primary one."""
+    top_k: int | None = Field(None, ge=1)
+    """How many predictors the small model keeps. By default 20, or half if there are under 40."""
+    rows: int = Field(3000, ge=100, le=100_000)
+    """How many held-out rows to explain at most, shared equally among the folds."""
+    cohort: str | None = None
+    """A column to judge agreement by, if the cohorts are too small: a state, say, for grid cells."""
+    without: Names = []
+    """Blocks, columns or patterns to refit without, to see what takes their place."""
