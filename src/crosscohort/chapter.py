@@ -12,16 +12,18 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from crosscohort import results
-from crosscohort.cache import digest
-from crosscohort.data.frames import write_frame
-from crosscohort.files import atomic, write_json
+from crosscohort.data.frames import write_frame, write_workbook
+from crosscohort.files import write_bytes, write_json, write_text
 from crosscohort.report import html, style
+from crosscohort.report.latex import latex_table
+from crosscohort.report.words import slug
 from crosscohort.schema.study import Parameters
 from crosscohort.stats.auc import Estimate
 from crosscohort.study import Study
 from crosscohort.validation.held_out import HeldOut
 
 _PLAIN = (str, int, float, list, dict, type(None))
+_NOT_OURS = ("In", "Out", "PAPERMILL_INPUT_PATH", "PAPERMILL_OUTPUT_PATH")
 
 
 class Chapter:
@@ -35,9 +37,8 @@ class Chapter:
             key: value
             for key, value in namespace.items()
             if key in Parameters.model_fields
-            or (first and isinstance(value, _PLAIN) and key[0] != "_" and key not in ("In", "Out"))
+            or (first and isinstance(value, _PLAIN) and key[0] != "_" and key not in _NOT_OURS)
         }
-        given.pop("PAPERMILL_INPUT_PATH", None), given.pop("PAPERMILL_OUTPUT_PATH", None)
         self.name = name
         self.study = study = Study(Parameters.parse(given))
         self._record: dict[str, Any] = {"answer": "", "tasks": {}, "facts": {}}
@@ -49,7 +50,7 @@ class Chapter:
 
     def show(self, markup: str) -> None:
         """Display HTML made by `report.html`."""
-        display({"text/html": f'<div class="cc-output">{markup}</div>'}, raw=True)
+        display({"text/html": html.output(markup)}, raw=True)
 
     def say(self, *sentences: str) -> None:
         """A paragraph of plain text. Empty sentences are skipped."""
@@ -66,10 +67,19 @@ class Chapter:
         title = "Answer (SIMULATED data)" if self.study.simulated else "Answer"
         self.show(html.box(title, html.paragraphs(text), "tip cc-answer"))
 
-    def table(self, name: str, frame: pd.DataFrame, caption: str, *, digits: int = 2) -> None:
+    def table(
+        self,
+        name: str,
+        frame: pd.DataFrame,
+        caption: str,
+        *,
+        digits: int = 2,
+        first: int | None = None,
+    ) -> None:
         """Show aggregates, without their index, and save them. Cells may be Estimates."""
-        exact = frame.map(lambda v: html.cell_text(v, 4) if isinstance(v, Estimate) else v)
-        write_frame(exact, self.path("tables", f"{name}.csv"))
+        write_frame(_spelt_out(frame), self.path("tables", f"{name}.csv"))
+        if first is not None and first < len(frame):
+            frame, caption = frame.head(first), f"{caption} (the first {first} of {len(frame):,})"
         self.show(html.table(frame, caption, digits))
 
     def figure(
@@ -90,12 +100,24 @@ class Chapter:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure.savefig(vector := io.BytesIO(), format="svg", metadata={"Date": None})
-        for suffix, content in (("png", picture), ("svg", vector.getvalue())):
-            with atomic(self.path("figures", f"{name}.{suffix}")) as scratch:
-                scratch.write_bytes(content)
+        write_bytes(self.path("figures", f"{name}.png"), picture)
+        write_bytes(self.path("figures", f"{name}.svg"), vector.getvalue())
         alt = f"{' '.join(figure.get_suptitle().split())}. {caption}"
         linked = None if row_level else path.read_bytes()
         self.show(html.image(picture, alt, caption, path.stem, linked))
+
+    def rows(self, name: str, frame: pd.DataFrame) -> None:
+        """Save a table with a row per person. It is never shown."""
+        write_frame(frame, self.path("row_level", f"{name}.csv"))
+
+    def export(self, tables: Mapping[str, pd.DataFrame], *, methods: str) -> None:
+        """Save a paper's tables as one workbook and as LaTeX, and its methods as text."""
+        mark = "SIMULATED " * self.study.simulated
+        sheets = {mark + name: _spelt_out(table) for name, table in tables.items()}
+        write_workbook(sheets, self.path("tables", "tables.xlsx"))
+        for name, table in tables.items():
+            write_text(self.path("tables", f"{slug(name)}.tex"), latex_table(table, mark + name))
+        write_text(self.path("tables", "methods.txt"), mark + methods + "\n")
 
     def fact(self, name: str, value: float | Estimate) -> None:
         """A number for `summary.json`. An Estimate also gives `NAME_low` and `NAME_high`."""
@@ -107,7 +129,7 @@ class Chapter:
     def result(self, task: str, held_out: HeldOut) -> None:
         """A task's entry in `summary.json`, and its row-level predictions."""
         self._record["tasks"][task] = held_out.summary() | {"title": self.study.task(task).title}
-        write_frame(held_out.predictions(), self.path("row_level", f"{task}-predictions.csv"))
+        self.rows(f"{task}-predictions", held_out.predictions())
 
     def path(self, kind: str, name: str) -> Path:
         """Where this chapter keeps a file: `figures`, `tables` or `row_level`."""
@@ -116,20 +138,14 @@ class Chapter:
     def close(self) -> None:
         """Record the chapter's results, and bring `summary.json` up to date."""
         study = self.study
-        record = self._record | {
-            "run": {
-                "study": study.name,
-                "data": "simulated" if study.simulated else "real",
-                "quick": study.parameters.quick,
-                "seed": study.seed,
-                "spec": digest(study.spec.model_dump_json()),
-            },
-            "inputs": results.fingerprints(
-                [*study.context.public.values(), *study.context.private]
-            ),
-        }
+        files = [*study.context.public.values(), *study.context.private]
+        record = self._record | {"run": study.identity, "inputs": results.fingerprints(files)}
         write_json(results.record_path(study.folder, self.name), record)
-        results.write_summary(study.folder, {*study.spec.chapters, self.name}, record)
+        results.write_summary(study.folder, {*study.spec.chapters, self.name}, study.identity)
+
+
+def _spelt_out(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.map(lambda v: html.cell_text(v, 4) if isinstance(v, Estimate) else v)
 
 
 def _rounded(numbers: pd.DataFrame) -> pd.DataFrame:

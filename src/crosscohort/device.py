@@ -203,9 +203,3 @@ def _turn() -> AbstractContextManager:
 
     card = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0].replace("/", "-")
     return FileLock(Path(tempfile.gettempdir(), f"crosscohort-{getuser()}-gpu-{card}.lock"))
-
-
-def place(
-    estimator: Any, device: str, *, shape: tuple[int, int], weighted: bool
-) -> tuple[Any, str, str | None]:
-    return estimator, "cpu", None

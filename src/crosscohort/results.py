@@ -30,21 +30,18 @@ def fingerprints(paths: Iterable[Path | str]) -> dict[str, list[int] | None]:
     return found
 
 
-def write_summary(folder: Path, chapters: Iterable[str], latest: dict[str, Any]) -> dict[str, Any]:
-    """Join the records that come from the same parameters and data as the latest one."""
+def write_summary(folder: Path, chapters: Iterable[str], run: dict[str, Any]) -> None:
+    """Join the records that come from the same parameters and data as this run."""
     records = {name: read_record(folder, name) for name in sorted(chapters)}
     current = {
         name: record
         for name, record in records.items()
-        if record
-        and record["run"] == latest["run"]
-        and record["inputs"] == fingerprints(record["inputs"])
+        if record and record["run"] == run and record["inputs"] == fingerprints(record["inputs"])
     }
-    summary = {key: latest["run"][key] for key in ("study", "data", "quick", "seed")} | {
+    summary = {key: run[key] for key in ("study", "data", "quick", "seed")} | {
         "format": FORMAT,
         "tasks": {k: v for record in current.values() for k, v in record["tasks"].items()},
         "facts": {k: v for record in current.values() for k, v in record["facts"].items()},
         "answers": {name: record["answer"] for name, record in current.items()},
     }
     write_json(folder / "summary.json", summary)
-    return summary

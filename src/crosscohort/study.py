@@ -1,18 +1,21 @@
 """A parameter file brought to life: its tables, datasets, folds and results, made on demand."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import pandas as pd
 from joblib import cpu_count
 
 from crosscohort import resources
-from crosscohort.cache import Cache
+from crosscohort.cache import Cache, digest
 from crosscohort.data.build import build_dataset
 from crosscohort.data.dataset import Dataset
+from crosscohort.data.labels import match_columns
 from crosscohort.data.table import Context, Table
-from crosscohort.errors import DataUnavailable
+from crosscohort.errors import DataUnavailable, unknown
 from crosscohort.models.recipe import Recipe
 from crosscohort.schema.study import Parameters, StudySpec
 from crosscohort.schema.task import TaskSpec, reader_options
@@ -71,8 +74,19 @@ class Study:
 
     @property
     def quick(self) -> bool:
-        """Whether to cut trees, repeats and resamples. A twin is only a demonstration, so it does."""
+        """Whether to cut trees and repeats. A twin is only a demonstration, so it does."""
         return self.parameters.quick or self.simulated
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """Results belong together only if this is the same."""
+        return {
+            "study": self.name,
+            "data": "simulated" if self.simulated else "real",
+            "quick": self.parameters.quick,
+            "seed": self.seed,
+            "spec": digest(self.spec.model_dump_json()),
+        }
 
     @cached_property
     def engine(self) -> Engine:
@@ -95,7 +109,7 @@ class Study:
                 table = (
                     module.simulate(options) if simulated else module.read(options, self.context)
                 )
-            self._tables[key] = table
+            self._tables[key] = replace(table, frame=table.frame.reset_index(drop=True))
         return self._tables[key]
 
     def task(self, name: str | None = None) -> "Task":
@@ -107,8 +121,13 @@ class Study:
 
     @property
     def tasks(self) -> list["Task"]:
-        """Every task that is not auxiliary."""
-        return [task for task in map(self.task, self.spec.task_names) if not task.spec.auxiliary]
+        """Every task that is neither auxiliary nor a replication."""
+        tasks = map(self.task, self.spec.task_names)
+        return [task for task in tasks if not (task.spec.auxiliary or task.spec.replication)]
+
+    @property
+    def replications(self) -> list["Task"]:
+        return [task for task in map(self.task, self.spec.task_names) if task.spec.replication]
 
 
 class Task:
@@ -142,9 +161,23 @@ class Task:
         return build_dataset(self.table, self.spec, reserved=set(filter(None, reserved)))
 
     @cached_property
+    def measured(self) -> Dataset:
+        """`data` without the predictors that are computed from others, for description."""
+        derived = self.data.features.columns.isin(self.table.attachments.get("formulas", {}))
+        return self.data.with_features(self.data.features.loc[:, ~derived | derived.all()])
+
+    @cached_property
     def plan(self) -> Plan:
         split = self.spec.split.replace(repeats=1) if self.study.quick else self.spec.split
         return make_plan(self.data, split, self.study.seed, self.table.frame)
+
+    def columns(self, names: Iterable[str]) -> pd.DataFrame:
+        """Columns of the table, predictors or not, with a row for each row of `data`."""
+        frame, names = self.table.frame, list(names)
+        found = match_columns(names, frame.columns)
+        for name in set(names) - set(found):
+            raise unknown("column", name, frame.columns)
+        return frame[list(found.values())].iloc[self.data.features.index]
 
     @property
     def recipes(self) -> list[Recipe]:

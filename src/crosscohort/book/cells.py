@@ -68,14 +68,18 @@ def with_header(notebook: NotebookNode, path: str, study: str, seed: int = 0) ->
     address = f"{where['url'].removeprefix('https://github.com/')}/blob/{where['branch']}/{path}"
     link = f"[Open in Colab](https://colab.research.google.com/github/{address})"
     title, *rest = _body(notebook)
+    leading = [cell for cell in rest if "remove-input" in cell.metadata.get("tags", [])]
     header = [
+        *leading,
         _tagged(new_markdown_cell(link), "colab-link"),
         _tagged(new_code_cell(_SETUP.format(**where)), "colab-setup", "remove-cell"),
         _tagged(
             new_code_cell(_PARAMETERS.format(study=study, seed=seed)), "parameters", "remove-cell"
         ),
     ]
-    return _numbered([title, *header, *rest], crosscohort={"study": study, "seed": seed})
+    return _numbered(
+        [title, *header, *rest[len(leading) :]], crosscohort={"study": study, "seed": seed}
+    )
 
 
 def as_page(executed: NotebookNode) -> NotebookNode:

@@ -1,2 +1,14 @@
-def publish() -> None:
-    raise NotImplementedError
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def publish(
+    studies: Annotated[list[str] | None, Argument(metavar="[STUDY]...")] = None,
+    output: Annotated[Path, Option(help="Where the studies were run.")] = Path("runs"),
+) -> None:
+    """Copy finished real runs into book/studies, and refresh links and generated pages."""
+    from crosscohort.book.publish import publish
+
+    publish(studies or [], output)

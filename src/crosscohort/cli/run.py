@@ -1,2 +1,98 @@
-def run() -> None:
-    raise NotImplementedError
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from crosscohort.cli import common
+from crosscohort.cli.common import console, errors, given, print_table
+from crosscohort.errors import UserError
+
+if TYPE_CHECKING:
+    from crosscohort.book.runner import Failure
+    from crosscohort.study import Study
+
+
+def run(
+    studies: Annotated[
+        list[str] | None,
+        Argument(metavar="[STUDY]...", help="Bundled names or paths; by default all bundled."),
+    ] = None,
+    output: Annotated[Path | None, Option(help="The folder to write; by default runs.")] = None,
+    quick: Annotated[bool, Option("--quick", help="Fewer trees and repeats.")] = False,
+    offline: common.Offline = False,
+    jobs: common.Jobs = None,
+    device: common.Device = None,
+    seed: common.Seed = None,
+    scheduler: common.Scheduler = None,
+) -> None:
+    """Run studies' notebooks, and build their book and reports."""
+    from crosscohort import resources
+    from crosscohort.book.site import BuildFailed, build_site
+    from crosscohort.study import Study
+
+    options = given(output=output, quick=quick, offline=offline, jobs=jobs, device=device)
+    options |= given(seed=seed, scheduler=scheduler)
+    names = dict.fromkeys(studies or resources.bundled_studies())
+    loaded = [Study.load(name, **options) for name in names]
+    if len({study.name.lower() for study in loaded}) < len(loaded):
+        raise UserError("Two of these studies share a `name`, and so would share a folder.")
+    for study in loaded:
+        study.engine.workers.cluster()  # A missing GPU or scheduler stops the run here.
+
+    failures = _run_with_progress(loaded)
+    for name, failure in failures.items():
+        errors.print(f"Error: study {name}, {failure}", soft_wrap=True)
+    if finished := [study for study in loaded if study.name not in failures]:
+        _print_results(finished)
+        try:
+            with errors.status("Building the site"):
+                site = build_site(finished, finished[0].parameters.output)
+        except BuildFailed as failure:
+            errors.print(f"Error: the site did not build.\n{failure}", soft_wrap=True)
+            raise Exit(1) from None
+        console.print(f"Site: {site}", soft_wrap=True)
+    if failures:
+        raise Exit(2 if all(getattr(one, "by_user", True) for one in failures.values()) else 1)
+
+
+def _run_with_progress(studies: list["Study"]) -> dict[str, "Failure"]:
+    from rich import progress as bars
+
+    from crosscohort.book.runner import run_studies
+
+    columns = "{task.description}", bars.BarColumn(), bars.MofNCompleteColumn()
+    with bars.Progress(*columns, bars.TimeElapsedColumn(), console=errors) as progress:
+        rows = {
+            study.name: progress.add_task(study.name, start=False, total=len(study.spec.chapters))
+            for study in studies
+        }
+
+        def show(study: "Study", done: int, doing: str) -> None:
+            text = f"{study.name}{' (SIMULATED)' * study.simulated}: {doing}"
+            progress.start_task(rows[study.name])
+            progress.update(rows[study.name], completed=done, description=text)
+            if not errors.is_terminal:
+                errors.print(text)
+
+        return run_studies(studies, show)
+
+
+def _print_results(studies: list["Study"]) -> None:
+    from crosscohort.book.pages import headline_of
+    from crosscohort.book.site import summary_of
+
+    rows = []
+    for study in studies:
+        data = "SIMULATED" if study.simulated else "real"
+        tasks = summary_of(study)["tasks"]
+        for name, task in tasks.items():
+            span = task["headline"]["new_cohort"]
+            expected = f"{span[0]:.2f} to {span[1]:.2f}" if span else "–"
+            expected = "internal" if task["internal_validation"] else expected
+            rows.append([study.name, data, name, str(headline_of(task)), expected])
+        rows += [] if tasks else [[study.name, data, "–", "–", "–"]]
+    print_table(["Study", "Data", "Task", "Held-out AUC", "New cohort"], rows)
+    for study in studies:
+        if study.simulated:
+            console.print(f"{study.name} is SIMULATED: {study.unavailable}", soft_wrap=True)
+        console.print(f"Report: {study.folder / 'report.html'}", soft_wrap=True)

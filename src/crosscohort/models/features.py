@@ -59,14 +59,7 @@ class Features(BaseEstimator):
             self.names_ = self.origins_ = X.columns.tolist()
             return X
 
-        self.preparation_ = Preparation(
-            impute=recipe.impute,
-            method=recipe.transform,
-            relative=recipe.relative,
-            min_prevalence=recipe.min_prevalence,
-            pseudocount=recipe.pseudocount,
-            scale=needs == "scaled" or bool(recipe.pca),
-        )
+        self.preparation_ = Preparation.of(recipe, scale=needs == "scaled" or bool(recipe.pca))
         matrix = self.preparation_.fit_transform(X)
         self.names_, self.origins_ = self.preparation_.names_, self.preparation_.origins_
         if recipe.batch:

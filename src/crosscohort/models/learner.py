@@ -33,6 +33,8 @@ class Runtime:
     device: str = "cpu"
     quick: bool = False
     """Grow a quarter of the trees."""
+    portable: bool = False
+    """The model will be saved or explained, so it cannot be one of cuML's."""
 
 
 class Learner(BaseEstimator):
@@ -116,13 +118,13 @@ class Learner(BaseEstimator):
         if recipe.early_stopping and watch is not None:
             watched = self.features_.transform(watch.features, watch.cohort), watch.outcome
             arguments |= {"watch": watched, "patience": recipe.early_stopping}
-        estimator, self.backend_, note = device.place(
-            estimator, self.runtime.device, shape=matrix.shape, weighted=weights is not None
-        )
+        portable = self.runtime.portable or bool(recipe.top_k)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ConvergenceWarning)
-            self.estimator_ = estimator.fit(matrix, data.outcome, **arguments)
-        self.backend_ = getattr(estimator, "backend_", self.backend_)
+            estimator, self.backend_, note = device.fit(
+                estimator, self.runtime.device, matrix, data.outcome, portable=portable, **arguments
+            )
+        self.estimator_ = estimator
         if hasattr(estimator, "estimators_") and hasattr(estimator, "n_jobs"):
             # Threads would add up the trees in any order, and so break ties at random.
             estimator.n_jobs = None

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from crosscohort.data.abundance import abundance_columns
 from crosscohort.errors import UserError
 from crosscohort.models.abundance import AbundanceTransform
+from crosscohort.models.recipe import Recipe
 
 MOST_LEVELS = 50
 NEIGHBOURS = 10
@@ -38,6 +39,17 @@ class Preparation(BaseEstimator):
         self.min_prevalence = min_prevalence
         self.pseudocount = pseudocount
         self.scale = scale
+
+    @classmethod
+    def of(cls, recipe: Recipe, *, scale: bool) -> Self:
+        return cls(
+            impute=recipe.impute,
+            method=recipe.transform,
+            relative=recipe.relative,
+            min_prevalence=recipe.min_prevalence,
+            pseudocount=recipe.pseudocount,
+            scale=scale,
+        )
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self.fit_transform(X)

@@ -1,10 +1,11 @@
 """A model and everything learned with it, as a parameter file states it."""
 
+import re
 from collections.abc import Iterator
 from itertools import product
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from crosscohort.data.roles import Names
 from crosscohort.errors import UserError
@@ -68,6 +69,17 @@ class Recipe(Settings):
         if isinstance(values, str):
             return {"name": values}
         return {"name": "custom", "estimator": values} if hasattr(values, "fit") else values
+
+    @field_validator("params", "tune", mode="before")
+    @classmethod
+    def _read_exponents(cls, value: Any) -> Any:
+        """PyYAML reads `1e-3` as text."""
+        if isinstance(value, dict):
+            return {key: cls._read_exponents(part) for key, part in value.items()}
+        if isinstance(value, list):
+            return [cls._read_exponents(part) for part in value]
+        is_number = isinstance(value, str) and re.fullmatch(r"[\d.]+e[-+]?\d+", value, re.I)
+        return float(value) if is_number else value
 
     @model_validator(mode="after")
     def _refuse_what_would_be_ignored(self) -> Self:

@@ -15,9 +15,13 @@ from crosscohort.stats.auc import Estimate
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FOLDED_FROM_ROWS = 16
-MOST_ROWS_SHOWN = 200
+FOLDED_FROM_ROWS = 18
+MOST_ROWS_SHOWN = 120
 MOST_LINKED_BYTES = 30_000
+
+
+def output(markup: str) -> str:
+    return f'<div class="cc-output">{markup}</div>'
 
 
 def paragraphs(text: str) -> str:
@@ -57,16 +61,21 @@ def as_text(frame: pd.DataFrame, digits: int = 2) -> pd.DataFrame:
     return frame.astype(object).map(lambda value: cell_text(value, digits))
 
 
-def table(frame: pd.DataFrame, caption: str, digits: int = 2) -> str:
+def _cell(text: str) -> str:
+    """Short cells, such as a number with its interval, stay on one line."""
+    return (
+        f'<td class="cc-long">{escape(text)}</td>' if len(text) > 26 else f"<td>{escape(text)}</td>"
+    )
+
+
+def table(frame: pd.DataFrame, caption: str, digits: int = 2, *, fold: bool = True) -> str:
     """A long table is folded away behind its caption."""
     shown = as_text(frame.head(MOST_ROWS_SHOWN), digits)
     head = "".join(f"<th>{escape(str(name))}</th>" for name in shown.columns)
-    body = "".join(
-        "<tr>" + "".join(f"<td>{escape(value)}</td>" for value in row) + "</tr>"
-        for row in shown.to_numpy()
-    )
-    grid = f'<div class="cc-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
-    if len(frame) < FOLDED_FROM_ROWS:
+    body = "".join("<tr>" + "".join(map(_cell, row)) + "</tr>" for row in shown.to_numpy())
+    grid = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    grid = f'<div class="cc-table">{grid}</div>'
+    if len(frame) < FOLDED_FROM_ROWS or not fold:
         return f'<p class="cc-caption">{escape(caption)}</p>{grid}'
     rows = f"{len(frame):,} rows" + f", first {len(shown)} shown" * (len(shown) < len(frame))
     return f'<details class="cc-fold"><summary>{escape(caption)} ({rows})</summary>{grid}</details>'

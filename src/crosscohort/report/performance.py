@@ -5,16 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from crosscohort.report import words
-from crosscohort.report.plots import draw_heatmap, draw_intervals, estimates_frame
+from crosscohort.report.plots import Drawn, draw_heatmap, draw_intervals, estimates_frame
 from crosscohort.report.style import BLUE, GREY, VERMILION, cue, panels, short
 from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate, auc
 from crosscohort.validation.held_out import HeldOut
 
-Drawn = tuple[Figure, pd.DataFrame]
 MOST_FOREST_ROWS = 40
 GRID = np.linspace(0, 1, 101)
 
@@ -157,6 +155,15 @@ def optimism(pairs: dict[str, tuple[HeldOut, HeldOut]]) -> Drawn:
         for label, estimates in series.items()
     ]
     return figure, pd.concat(frames)
+
+
+def model_table(results: Sequence[HeldOut]) -> pd.DataFrame:
+    """Each model's headline, and the first one's paired gain over it."""
+    gains = [None, *(results[0].minus(other) for other in results[1:])]
+    rows = [
+        (one.recipe.title, one.headline, gain) for one, gain in zip(results, gains, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["Model", "AUC", "Gain of the declared model"])
 
 
 def metrics_table(results: dict[str, HeldOut]) -> pd.DataFrame:

@@ -11,6 +11,9 @@ from matplotlib.figure import Figure
 from crosscohort.report.style import BLUE, GREY, panels, short
 from crosscohort.stats.auc import Estimate
 
+# What a drawing function returns: the figure, and the numbers behind it.
+Drawn = tuple[Figure, pd.DataFrame]
+
 
 def estimates_frame(estimates: Mapping[str, Estimate], name: str = "Name") -> pd.DataFrame:
     """Estimates as plain numbers, for the CSV behind a figure."""

@@ -16,6 +16,7 @@ PURPLE, SKY, BLACK, YELLOW, GREY = "#CC79A7", "#56B4E9", "#000000", "#F0E442", "
 COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK)
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">")
 DASHES = ("-", "--", "-.", ":")
+HATCHES = ("", "//", "..", "xx")
 WIDTH = 7.2
 
 mpl.rcParams.update(
@@ -56,9 +57,9 @@ def panels(
 
 
 def short(label: object, most: int = 40) -> str:
-    """A label cut in the middle, as long names tend to differ at their ends."""
+    """A label cut short. It keeps its ending, which is often all that tells two apart."""
     text = " ".join(str(label).split())
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+    return text if len(text) <= most else f"{text[: most - 8]}…{text[-7:]}"
 
 
 def finish(figure: Figure, stamp: str | None = None) -> None:

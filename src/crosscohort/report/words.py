@@ -35,7 +35,8 @@ def versus(difference: Estimate, better: str, worse: str, unclear: str) -> str:
 def setting(result: HeldOut, cohort: str = "cohort") -> str:
     """Where the model was tested: `in a study it has never seen`."""
     if result.plan.internal:
-        return f"on unseen rows from the same {cohort if len(result.data.cohorts) == 1 else plural(cohort)}"
+        source = cohort if len(result.data.cohorts) == 1 else plural(cohort)
+        return f"on unseen rows from the same {source}"
     return f"in {plural(cohort)} it has never seen"
 
 
@@ -86,13 +87,19 @@ def headline_method(result: HeldOut, cohort: str = "cohort") -> str:
 
 def pooled_caution(result: HeldOut, cohort: str = "cohort") -> str:
     """The AUC of all rows together, beside what prevalence alone scores."""
-    if result.plan.headline == "out_of_fold":
+    if result.plan.headline == "out_of_fold" or not result.cohort_aucs:
         return ""
+    reversal = (
+        f" It is below 0.5 although most {plural(cohort)} are above: holding one out takes its"
+        " classes away from training, so the model leans the other way for all of its rows."
+        if result.out_of_fold.high < 0.5 < np.median([a.auc for a in result.cohort_aucs.values()])
+        else ""
+    )
     return (
         f"All held-out predictions together give an AUC of {result.out_of_fold}, against a mean of "
         f"{result.mean_auc:.2f} within {plural(cohort)}. That first figure mixes skill with "
         f"differences in prevalence: knowing only each {cohort}'s class shares scores "
-        f"{result.prevalence_auc:.2f}."
+        f"{result.prevalence_auc:.2f}.{reversal}"
     )
 
 

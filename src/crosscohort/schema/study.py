@@ -17,6 +17,7 @@ from crosscohort.schema.networks import Networks
 from crosscohort.schema.reporting import Reporting
 from crosscohort.schema.shap import Shap
 from crosscohort.schema.spatial import Spatial
+from crosscohort.schema.survey import Survey
 from crosscohort.schema.task import Design, TaskSpec, reader_options
 from crosscohort.schema.tetramers import Tetramers
 from crosscohort.schema.transfer import Transfer
@@ -67,6 +68,10 @@ class StudySpec(Design):
     """Questions by name; the first is the primary one. Without any, the study is one task."""
     chapters: list[str] = Field(["01", "02", "03", "04", "06", "07", "15"], validate_default=True)
     """The notebooks to run, by name or number."""
+    key_chapter: str = "03_grouped_cv"
+    """The chapter whose answer the front page quotes; if it is not run, the first one."""
+    survey: Survey | None = None
+    """For weighted prevalence in chapter 02."""
     audit: Audit = Audit()
     """Chapter 04."""
     ablation: Ablation = Ablation()
@@ -97,7 +102,7 @@ class StudySpec(Design):
     def _refuse_newer_formats(cls, values: Any) -> Any:
         if isinstance(values, dict) and values.get("format", FORMAT) != FORMAT:
             raise UserError(
-                f"This release reads format {FORMAT}, not {values['format']!r}: upgrade crosscohort."
+                f"Format {values['format']!r} needs a later release; this one reads {FORMAT}."
             )
         return values
 
@@ -105,6 +110,11 @@ class StudySpec(Design):
     @classmethod
     def _name_chapters(cls, chapters: list[str]) -> list[str]:
         return sorted({resources.chapter_name(chapter) for chapter in chapters})
+
+    @field_validator("key_chapter")
+    @classmethod
+    def _name_key_chapter(cls, chapter: str) -> str:
+        return resources.chapter_name(chapter)
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:

@@ -54,3 +54,5 @@ class TaskSpec(Design):
     """What pages call the task."""
     auxiliary: bool = False
     """Used only by a chapter that names it, and left out of chapter 03 and the summary."""
+    replication: bool = False
+    """A published protocol, flaws included: chapter 03 shows it apart, under that label."""

@@ -82,7 +82,7 @@ class Engine:
         ]
         large = any(job.data.features.size > LARGE_CELLS for job in jobs)
         for position, result in self.workers.run(_run_fold, tasks, large=large):
-            # Stored by this process as each fold ends: workers need no disk, and a kill loses little.
+            # Stored here as each fold ends: workers need no disk, and a kill loses little.
             self.cache.store(names[position], result)
             done[names[position]] = result
         return [
@@ -92,7 +92,7 @@ class Engine:
 
     def fit(self, data: Dataset, recipe: Recipe) -> Predictor:
         """The same procedure on all rows, for use on new data."""
-        return Predictor(recipe, self.runtime).fit(data)
+        return Predictor(recipe, replace(self.runtime, portable=True)).fit(data)
 
     def _key(self, job: Job) -> str:
         if self.cache.folder is None:
@@ -137,7 +137,7 @@ def _run_fold(
     threads: int,
 ) -> Arrays:
     train, test = data.take(fold.train), data.take(fold.test)
-    model = Predictor(recipe, replace(runtime, threads=threads))
+    model = Predictor(recipe, replace(runtime, threads=threads, portable=probe is not None))
     try:
         model.fit(train, watch=test if stops_on_test else None)
     except ValueError as error:
@@ -158,8 +158,8 @@ def _run_fold(
 @cache
 def _engine_code() -> str:
     package = Path(__file__).parents[1]
-    steps = ["abundance", "batch", "calibration", "catalogue", "features", "learner", "preparation", "weights"]
-    files = [f"models/{step}.py" for step in steps] + ["device.py"]
+    steps = ("abundance", "batch", "calibration", "catalogue", "features", "learner", "linear")
+    files = [f"models/{step}.py" for step in (*steps, "preparation", "weights")] + ["device.py"]
     files += ["validation/engine.py", "validation/nested.py", "validation/splitters.py"]
     libraries = [version(name) for name in ("crosscohort", "scikit-learn", "numpy", "scipy")]
     return digest([source_digest(package / name) for name in files], libraries)

@@ -35,7 +35,7 @@ class HeldOut:
     details: list[dict[str, Any]]
     """For each fold: its inner split, tuned values, rounds, threshold, back ends and notes."""
     probes: list[Arrays]
-    """For each fold: what the probe returned, and the estimator's own `details(X)` if it has any."""
+    """For each fold: what the probe returned, and any `details(X)` of the estimator."""
     seed: int = 0
 
     @property

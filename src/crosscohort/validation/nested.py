@@ -79,10 +79,11 @@ class Predictor(BaseEstimator):
             if isinstance(recipe.threshold, str)
             else recipe.threshold
         )
+        steps = [*self.learners_, *(one.features_.representation_ for one in self.learners_)]
         self.details_ |= {
             "threshold": self.threshold_,
             "features": max(len(learner.features_.names_) for learner in self.learners_),
-            "backends": sorted({learner.backend_ for learner in self.learners_}),
+            "backends": sorted({step.backend_ for step in steps if hasattr(step, "backend_")}),
             "notes": sorted({note for learner in self.learners_ for note in learner.notes_}),
         }
         return self

@@ -101,10 +101,11 @@ def make_plan(data: Dataset, split: Split, seed: int, frame: pd.DataFrame | None
     """`frame` is the table behind `data`, needed only for `split.column`."""
     count = len(data.cohorts)
     small = count >= MANY_COHORTS and np.median(np.bincount(data.cohort_codes)) < SMALL_COHORT
-    headline: Headline = "out_of_fold" if small or count == 1 else "within_cohort"
+    mixed = not data.classes or (pd.Series(data.outcome).groupby(data.cohort).nunique() > 1).any()
+    headline: Headline = "within_cohort" if mixed and count > 1 and not small else "out_of_fold"
     kind = "holdout" if split.kind == "auto" and split.holdout else split.kind
     if kind == "auto":
-        grouped = headline == "out_of_fold" or count > MOST_COHORT_FOLDS or split.folds
+        grouped = small or count == 1 or count > MOST_COHORT_FOLDS or split.folds
         kind = "grouped_kfold" if grouped else "leave_one_cohort_out"
     if kind != "grouped_kfold" and (split.folds or split.repeats > 1):
         raise UserError("`folds` and `repeats` need `kind: grouped_kfold`: other splits are fixed.")

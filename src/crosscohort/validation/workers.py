@@ -56,7 +56,7 @@ class Workers:
     def run(
         self, work: Callable[..., Any], tasks: Sequence[tuple], *, large: bool = False
     ) -> Iterator[tuple[int, Any]]:
-        """Yield each task's position and result as it finishes. `large` tasks are known to be slow."""
+        """Yield each task's position and result as it ends. `large` tasks are sure to be slow."""
         waiting = list(enumerate(tasks))
         expected = START_UP_SECONDS if large else 0.0
         while waiting and self.scheduler is None:

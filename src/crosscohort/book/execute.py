@@ -1,0 +1,86 @@
+"""Run a study's notebooks with papermill, skipping those whose inputs have not changed."""
+
+import re
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from crosscohort import resources, results
+from crosscohort.cache import digest, file_digest, source_digest
+from crosscohort.files import write_text
+from crosscohort.study import Study
+
+_USER_ERRORS = ("UserError", "DataUnavailable")
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
+
+
+class ChapterFailed(Exception):
+    def __init__(self, chapter: str, cause: str, *, by_user: bool) -> None:
+        super().__init__(f"notebook {chapter}: {cause}")
+        self.by_user = by_user
+
+
+def executed_path(study: Study, chapter: str) -> Path:
+    return study.folder / "notebooks" / f"{chapter}.ipynb"
+
+
+@cache
+def software_digest() -> str:
+    """This package's source, and the version of everything installed beside it."""
+    installed = sorted(path.name for entry in sys.path for path in Path(entry).glob("*.dist-info"))
+    return digest(source_digest(Path(__file__).parents[1], "**/*.py"), installed)
+
+
+def _stamp(study: Study, chapter: str) -> str | None:
+    """Changes with anything that could change the chapter; None if its files have changed."""
+    record = results.read_record(study.folder, chapter)
+    if record is None or record["inputs"] != results.fingerprints(record["inputs"]):
+        return None
+    run = study.parameters
+    settings = study.identity, run.device, str(run.folder.resolve())
+    source = file_digest(resources.notebooks()[chapter])
+    return digest(repr((record, settings)), source, software_digest())
+
+
+def is_current(study: Study, chapter: str) -> bool:
+    path, stamp = executed_path(study, chapter), _stamp(study, chapter)
+    return bool(stamp and path.is_file() and stamp in path.read_text(encoding="utf-8"))
+
+
+def execute(study: Study, chapter: str, jobs: int) -> None:
+    import papermill
+    from nbclient.exceptions import DeadKernelError
+
+    run = study.parameters
+    parameters: dict[str, Any] = run.model_dump(mode="json") | {
+        "study": study.name if study.bundled else run.study,
+        "jobs": jobs,
+        # The files were sought before the first chapter, so all chapters agree on a twin.
+        "offline": run.offline or study.simulated,
+    }
+    path = executed_path(study, chapter)
+    path.unlink(missing_ok=True)
+    try:
+        notebook = papermill.execute_notebook(
+            nbformat.read(resources.notebooks()[chapter], 4),
+            None,
+            parameters,
+            progress_bar=False,
+            start_timeout=300,
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
+        )
+    except papermill.PapermillExecutionError as error:
+        if error.ename in _USER_ERRORS:
+            raise ChapterFailed(chapter, error.evalue, by_user=True) from None
+        write_text(log := path.with_suffix(".log"), _COLOUR_CODES.sub("", str(error)))
+        cause = f"{error.ename}: {error.evalue} (the traceback is in {log})"
+        raise ChapterFailed(chapter, cause, by_user=False) from None
+    except DeadKernelError:
+        cause = "the kernel died, perhaps for lack of memory. Finished folds are cached."
+        raise ChapterFailed(chapter, cause, by_user=False) from None
+    notebook.metadata["stamp"] = _stamp(study, chapter)
+    write_text(path, nbformat.writes(notebook))
+    path.with_suffix(".log").unlink(missing_ok=True)

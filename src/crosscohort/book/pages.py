@@ -1,0 +1,127 @@
+"""A finished study as pages: its opening page, its chapters, and the single-file report."""
+
+import re
+from html import escape
+from typing import Any
+
+import nbformat
+import pandas as pd
+from nbformat import NotebookNode
+from nbformat.v4 import new_markdown_cell
+
+from crosscohort import resources
+from crosscohort.book.cells import as_page, html_cell, page_of, with_header
+from crosscohort.book.execute import executed_path
+from crosscohort.report import html
+from crosscohort.schema.study import Published, StudySpec
+from crosscohort.stats.auc import Estimate
+from crosscohort.study import Study
+
+Summary = dict[str, Any]
+
+
+def headline_of(task: dict[str, Any]) -> Estimate:
+    headline = task["headline"]
+    return Estimate(headline["auc"] or float("nan"), *(headline["ci"] or ()))
+
+
+def fact_of(summary: Summary, name: str) -> Estimate | float | None:
+    facts = summary["facts"]
+    if f"{name}_low" in facts:
+        return Estimate(facts[name], facts[f"{name}_low"], facts[f"{name}_high"])
+    return facts.get(name)
+
+
+def ours(summary: Summary, row: Published) -> Estimate | float | None:
+    if row.task in summary["tasks"]:
+        return headline_of(summary["tasks"][row.task])
+    return fact_of(summary, row.fact) if row.fact else None
+
+
+def chapter_title(chapter: str) -> str:
+    return nbformat.read(resources.notebooks()[chapter], 4).cells[0].source.split("\n")[0][2:]
+
+
+def _plain(text: str) -> str:
+    """Text that Markdown will show as it is."""
+    return re.sub(r"[^\w\s]|_", lambda match: f"&#{ord(match[0])};", " ".join(text.split()))
+
+
+def opening_page(spec: StudySpec, summary: Summary, *, links: bool = True) -> NotebookNode:
+    """Question, findings, data and the comparison with the published study."""
+    simulated = summary["data"] == "simulated"
+    sections: dict[str, str] = {}
+    lead = html.banner(simulated, summary["quick"])
+    if spec.question:
+        lead += html.box("Question", html.paragraphs(spec.question))
+    sections[f"# {_plain(spec.title or spec.name)}"] = lead + _task_table(summary)
+    findings = []
+    for chapter, answer in summary["answers"].items():
+        title = escape(chapter_title(chapter))
+        title = f'<a href="{chapter}.html">{title}</a>' if links else title
+        findings.append(f"<dt>{title}</dt><dd>{escape(answer)}</dd>")
+    sections["## Findings"] = f'<dl class="cc-findings">{"".join(findings)}</dl>'
+    real = "The text below describes the real study, which this run imitates.\n\n" * simulated
+    sections["## Data and design"] = spec.background and html.paragraphs(real + spec.background)
+    if spec.published and not simulated:
+        rows = [(row.measure, row.value, ours(summary, row), row.why) for row in spec.published]
+        columns = ["Measure", "Published", "Ours", "Why they differ"]
+        table = pd.DataFrame(rows, columns=columns, dtype=object)
+        caption = "Ours, with 95% intervals where there are any"
+        sections["## Published vs. ours"] = html.table(table, caption, 3, fold=False)
+    sections["## Limits"] = html.bullets(spec.limits) if spec.limits else ""
+    return page_of(
+        [
+            cell
+            for heading, body in sections.items()
+            if body or heading.startswith("# ")
+            for cell in (new_markdown_cell(heading), html_cell(html.output(body)))
+        ]
+    )
+
+
+def _task_table(summary: Summary) -> str:
+    rows = []
+    for task in summary["tasks"].values():
+        span = task["headline"]["new_cohort"]
+        expected = f"{span[0]:.2f} to {span[1]:.2f}" if span else None
+        rows.append((task["title"], task["n"], task["model_title"], headline_of(task), expected))
+    columns = ["Task", "Rows", "Model", "Held-out AUC", "Expect in a new cohort"]
+    table = pd.DataFrame(rows, columns=columns).dropna(axis=1, how="all")
+    return html.table(table, "Headlines, with 95% intervals") if rows else ""
+
+
+def chapter_pages(study: Study) -> dict[str, NotebookNode]:
+    """A bundled study's pages can be rerun on Colab. A user's own leave its parameters out."""
+    pages = {}
+    for chapter in study.spec.chapters:
+        page = as_page(nbformat.read(executed_path(study, chapter), 4))
+        if study.bundled:
+            path = f"book/studies/{study.name}/{chapter}.ipynb"
+            page = with_header(page, path, study.name, study.seed)
+        pages[chapter] = page
+    return pages
+
+
+def report(study: Study, summary: Summary) -> str:
+    """One HTML file, with no script and nothing to fetch."""
+    from nbconvert import HTMLExporter
+
+    pages = [opening_page(study.spec, summary, links=False), *chapter_pages(study).values()]
+    cells = [cell for page in pages for cell in page.cells]
+    shown = [cell for cell in cells if "colab-link" not in cell.metadata.get("tags", [])]
+    exporter = HTMLExporter(
+        template_name="basic",
+        exclude_input=True,
+        exclude_input_prompt=True,
+        exclude_output_prompt=True,
+        exclude_anchor_links=True,
+    )
+    body = exporter.from_notebook_node(page_of(shown))[0]
+    style = (resources.ROOT / "book/static/book.css").read_text(encoding="utf-8")
+    return (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{escape(study.title)}</title><style>{style}</style></head>"
+        f'<body class="cc-report">{body}</body></html>'
+    )

@@ -1,0 +1,134 @@
+"""A methods paragraph and a provenance table, written from what ran."""
+
+import platform
+from importlib.metadata import version
+
+import pandas as pd
+
+from crosscohort.cache import digest
+from crosscohort.models import catalogue
+from crosscohort.models.recipe import Recipe
+from crosscohort.report import words
+from crosscohort.validation.held_out import HeldOut
+
+_TRANSFORMS = {
+    "log": "log transformation",
+    "sqrt": "square-root transformation",
+    "clr": "centred log-ratio transformation",
+    "presence": "reduction to presence or absence",
+}
+_WEIGHTS = {"cohort_classes": "the classes within each cohort"}
+
+
+def preprocessing(recipe: Recipe) -> str:
+    """The steps before the estimator, for each member of a vote together."""
+    steps = []
+    for each in recipe.voters():
+        needs = catalogue.entry(each.name).input
+        steps += [
+            each.represent and f"learning of {each.represent['name'].replace('_', ' ')}",
+            needs == "raw" and "the model's own preparation",
+            needs != "raw" and f"{each.impute.replace('knn', 'nearest-neighbour')} imputation",
+            each.relative and "conversion to relative abundance",
+            each.min_prevalence and f"removal of features seen in under {each.min_prevalence:.0%}",
+            _TRANSFORMS.get(each.transform),
+            needs == "scaled" and "standardisation",
+            each.batch and f"{'transductive ' * each.transductive}batch correction ({each.batch})",
+            each.select_l1 and f"L1 selection (C = {each.select_l1:g})",
+            each.top_k and f"selection of the top {each.top_k} by SHAP",
+            each.pca and "principal components",
+        ]
+    return words.joined(dict.fromkeys(filter(None, steps)))
+
+
+def model(result: HeldOut) -> str:
+    recipe, members = result.recipe, []
+    for each in recipe.voters():
+        settings = dict(catalogue.entry(each.name).params) | each.params
+        listed = ", ".join(f"{key} = {value}" for key, value in settings.items())
+        members.append(catalogue.entry(each.name).title + f" ({listed})" * bool(listed))
+    text = members[0] if len(members) == 1 else f"the mean of {words.joined(members)}"
+    tuned = list(dict.fromkeys(key for fold in result.details for key in fold["chosen"]))
+    if result.noted("rounds"):
+        tuned.append("the number of boosting rounds")
+    return text + (f", with {words.joined(tuned)} chosen on inner folds" if tuned else "")
+
+
+def weighting(recipe: Recipe) -> str:
+    equal = dict.fromkeys(_WEIGHTS.get(w, w) for each in recipe.voters() for w in each.weights)
+    if not equal:
+        return "Training rows were neither weighted nor resampled."
+    return f"Training rows were weighted to balance {words.joined(equal)}; test rows were not."
+
+
+def calibration(result: HeldOut) -> str:
+    method = {"sigmoid": "logistic", "isotonic": "isotonic"}.get(result.recipe.calibration)
+    if method is None:
+        return "Probabilities were not calibrated."
+    return f"Probabilities were calibrated by {method} regression on inner held-out predictions."
+
+
+def threshold(result: HeldOut) -> str:
+    if not result.data.binary:
+        return "Each row was given its most probable class."
+    rule = result.recipe.threshold
+    if isinstance(rule, float):
+        return f"Rows were called positive from a probability of {rule:g}."
+    chosen, measure = result.noted("threshold"), {"f1": "F1", "youden": "Youden's index"}[rule]
+    return f"Thresholds ({chosen[0]:.2f} to {chosen[-1]:.2f}) maximised {measure} on inner folds."
+
+
+def pooling(result: HeldOut, cohort: str) -> str:
+    if result.plan.headline == "out_of_fold":
+        return words.headline_method(result, cohort)
+    clustered = ", clustered by subject" * result.data.subjects_repeat
+    return (
+        f"The AUC in each {cohort} (DeLong variance{clustered}) was pooled on the logit scale by "
+        "random effects (REML, with a Hartung-Knapp interval that is never narrower than the "
+        "common-effect one)."
+    )
+
+
+def sample(result: HeldOut, cohort: str) -> str:
+    data = result.data
+    classes = [f"{(data.outcome == at).sum():,} {name}" for at, name in enumerate(data.classes)]
+    return (
+        f"{words.count(len(data), 'row')} ({words.joined(classes)}) from "
+        f"{words.count(len(set(data.subject)), 'subject')} in {words.count(len(data.cohorts), cohort)}"
+        f", with {words.count(data.features.shape[1], 'candidate predictor')}"
+    )
+
+
+def paragraph(result: HeldOut, baselines: list[HeldOut], cohort: str) -> str:
+    inner = [cohort if unit == "cohort" else unit for unit in result.noted("inner_split")]
+    sentences = [
+        f"We analysed {sample(result, cohort)}.",
+        f"The model, specified before evaluation, was {model(result)}.",
+        f"It was evaluated by {words.protocol(result, cohort)}, with no subject on both sides.",
+        "This is internal validation." * result.plan.internal,
+        f"These steps were fitted within each training fold: {preprocessing(result.recipe)}.",
+        f"Inner folds were grouped by {' or '.join(inner)}." * bool(inner),
+        weighting(result.recipe),
+        calibration(result),
+        threshold(result),
+        pooling(result, cohort),
+        f"The same folds were used for {words.joined(b.recipe.title for b in baselines)}.",
+        f"Analyses used crosscohort {version('crosscohort')} with seed {result.seed}.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def provenance(results: list[HeldOut]) -> pd.DataFrame:
+    primary = results[0]
+    used = {each.name for result in results for each in result.recipe.voters()}
+    boosters = sorted(used & {"catboost", "lightgbm", "xgboost"})
+    libraries = ["crosscohort", "scikit-learn", "numpy", "scipy", "pandas", *boosters]
+    rows = {
+        "Data digest": primary.data.digest[:16],
+        "Folds": f"{len(primary.plan.folds)}, by {primary.plan.description}",
+        "Fold digest": digest([fold.test for fold in primary.plan.folds])[:16],
+        "Seed": str(primary.seed),
+        "Back end": words.joined(primary.noted("backends")),
+        "Python": platform.python_version(),
+    } | {name: version(name) for name in libraries}
+    return pd.DataFrame(rows.items(), columns=["Item", "Value"])
