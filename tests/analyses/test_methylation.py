@@ -18,7 +18,7 @@ def test_public_data_gives_limmas_counts_and_the_known_cascade(real_data, tmp_pa
     study = bundled(tmp_path)
     result, melon = differential(study), further(study)["melon"]
     assert list(result.counts["before_masks"]) == [172, 161, 0]
-    assert len(result.tested) == 500 - 29
+    assert result.kept.sum() == 500 - 29
     steps = melon.cascade(melon.published_filters)[1]["Probes left"]
     assert list(steps.iloc[[0, 1, 2, -1]]) == [3363, 2217, 2177, 2107]
 
@@ -63,6 +63,16 @@ def test_changed_groups_miss_the_cache(own):
         for positive, negative in [("ill", "well"), ("well", "ill")]
     ]
     np.testing.assert_allclose(effects[0], -effects[1])
+
+
+def test_predicted_groups_leave_out_people_without_an_array(own, tmp_path, monkeypatch):
+    cohort = pd.read_csv(tmp_path / "samples.csv", dtype={"array": str})
+    cohort = cohort.assign(MET_ID=cohort["array"].mask(cohort.index < 4), predicted=[1, 0] * 15)
+    monkeypatch.setattr("crosscohort.analyses.external.scored", lambda study: cohort)
+    contrast = differential(own({"groups": "predicted", "id": "MET_ID"})).contrast
+    assert contrast.describe() == "predicted positive (n = 13) against predicted negative (n = 13)"
+    assert contrast.covariates["adjusted"] == ["Age"]
+    assert any("no 'MET_ID': 4" in note for note in contrast.notes)
 
 
 def test_repeated_people_are_refused(own):

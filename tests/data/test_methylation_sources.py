@@ -143,8 +143,8 @@ def test_cascade_counts_each_step(tmp_path):
     settings = write_exports(tmp_path, SAMPLES) | {"masks": {"my": str(tmp_path / "mask.txt")}}
     probes = ["rs1", "cg99999999", *(f"cg0000000{number}" for number in range(1, 6))]
     shares = {"failed": [0, 0, 0.06, 0.03, 0.05, 0, 0], "unusable": [0, 0, 0.06, 0.06, 0.05, 0, 0]}
-    arrays = open_arrays(ArrayFiles(**settings), Context())
+    arrays = open_arrays(ArrayFiles(**settings), Context()).aligned(pd.Index(probes))
     kept, steps = cascade(pd.DataFrame(shares, probes), arrays, Filters())
-    assert list(kept) == ["cg00000003", "cg00000005"]
+    assert list(np.array(probes)[kept]) == ["cg00000003", "cg00000005"]
     assert list(steps["Probes left"]) == [7, 6, 5, 4, 3, 2, 2]
     assert steps["Removed"].iloc[-1] == "not run: no SNP columns"

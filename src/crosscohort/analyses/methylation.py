@@ -32,36 +32,41 @@ class Differential:
     scanned: pd.DataFrame = field(repr=False)
     """A row for every probe that was read; see `scan`."""
 
-    def cascade(self, filters: Filters | None = None) -> tuple[pd.Index, pd.DataFrame]:
-        probes, steps = cascade(self.scanned, self.arrays, filters or self.settings.filters)
-        if probes.empty and filters is None:
+    def cascade(self, filters: Filters | None = None) -> tuple[np.ndarray, pd.DataFrame]:
+        kept, steps = cascade(self.scanned, self.arrays, filters or self.settings.filters)
+        if not kept.any() and filters is None:
             step = steps["Step"][steps["Probes left"].idxmin()]
             raise UserError(f"No probe passes the filter {step!r}: see `methylation.filters`.")
-        return probes, steps
+        return kept, steps
 
     @cached_property
-    def tested(self) -> pd.DataFrame:
-        return self.scanned.loc[self.cascade()[0]]
+    def kept(self) -> np.ndarray:
+        return self.cascade()[0]
 
     @cached_property
     def models(self) -> dict[str, pd.DataFrame]:
         """Each model's moderated test of the probes that pass every filter."""
-        tests = {model: moderated_test(self.tested, model) for model in self.contrast.designs}
+        tests = {
+            model: moderated_test(self.scanned, model, self.kept) for model in self.contrast.designs
+        }
         return {
             model: test.assign(hit=test["q"] < self.settings.q) for model, test in tests.items()
         }
 
     @property
     def notes(self) -> list[str]:
-        return scan_notes(self.tested, self.models[self.contrast.primary])
+        return scan_notes(
+            self.scanned.loc[self.kept, ["unusable", "at_bounds"]],
+            self.models[self.contrast.primary],
+        )
 
     @cached_property
     def counts(self) -> pd.DataFrame:
         """Hits and inflation under each model, with the masks and before them."""
-        unmasked = self.scanned.loc[self.cascade(self.settings.filters.replace(masks=False))[0]]
+        unmasked = self.cascade(self.settings.filters.replace(masks=False))[0]
         rows = {}
         for model, test in self.models.items():
-            before = (moderated_test(unmasked, model)["q"] < self.settings.q).sum()
+            before = (moderated_test(self.scanned, model, unmasked)["q"] < self.settings.q).sum()
             rows[model] = int(before), int(test["hit"].sum()), inflation(test["p"])
         return pd.DataFrame(rows.values(), list(rows), ["before_masks", "hits", "inflation"])
 
@@ -80,24 +85,34 @@ class Differential:
         large = table["log2_fold_change"].abs() > self.settings.fold_change
         return table.assign(hit=(table["mann_whitney_q"] < self.settings.q) & large)
 
+    @property
+    def places(self) -> pd.DataFrame:
+        """The tested probes' chromosomes and positions, missing where they are unknown."""
+        manifest = self.arrays.manifest
+        if manifest is None:
+            manifest = pd.DataFrame(index=self.scanned.index)
+        return manifest.reindex(columns=["chromosome", "position"])[self.kept]
+
     def annotated(self, model: str) -> pd.DataFrame:
-        """One model's results with the manifest's columns, from the smallest p-value."""
-        table = self.models[model].assign(
-            beta_difference=self.tested["mean_1"] - self.tested["mean_0"],
-            samples=(self.tested["n_0"] + self.tested["n_1"]).astype(int),
-        )
+        """One model's results with the manifest's columns."""
+        scanned = self.scanned
+        about = {
+            "beta_difference": scanned["mean_1"] - scanned["mean_0"],
+            "samples": (scanned["n_0"] + scanned["n_1"]).astype(int),
+        }
         if self.arrays.manifest is not None:
-            table = table.join(self.arrays.manifest.drop(columns="snp", errors="ignore"))
-        return table.sort_values("p", kind="stable")
+            about |= self.arrays.manifest.drop(columns="snp", errors="ignore").items()
+        return self.models[model].assign(**{k: v.array[self.kept] for k, v in about.items()})
 
     def enrichment(self, model: str) -> pd.DataFrame | None:
         """None without genes or gene sets. A set is not enriched on the strength of one gene."""
-        table = self.annotated(model).dropna(subset="p")
-        if "genes" not in table or not self.arrays.gene_sets:
+        manifest, test = self.arrays.manifest, self.models[model]
+        if manifest is None or "genes" not in manifest or not self.arrays.gene_sets:
             return None
         # A probe counts once, or one hit in a cluster of overlapping genes would count as many.
-        genes = table["genes"].fillna("").str.replace(r";.*", "", regex=True)
-        sets = enrich(genes[genes != ""], table["hit"][genes != ""], self.arrays.gene_sets)
+        genes = manifest["genes"][self.kept].fillna("").str.replace(r";.*", "", regex=True)
+        usable = (genes != "").to_numpy(bool) & test["p"].notna().to_numpy()
+        sets = enrich(genes[usable], test["hit"][usable], self.arrays.gene_sets)
         return sets.assign(enriched=(sets["q"] < self.settings.q) & (sets["hits"] > 1))
 
 
@@ -123,7 +138,9 @@ def _compare(task: Task, settings: Methylation) -> Differential:
         table, group, positive = _observed(task)
     if settings.arrays:
         arrays = open_arrays(settings.arrays, study.context)
-    elif (arrays := table.attachments.get(ATTACHMENT)) is None:
+    elif ATTACHMENT in table.attachments:
+        arrays = table.attachments[ATTACHMENT]
+    else:
         raise UserError("Chapter 09 needs beta values: name them in `methylation.arrays.betas`.")
 
     # An external cohort has its own columns, so the task's roles do not apply to it.
@@ -155,7 +172,7 @@ def _compare(task: Task, settings: Methylation) -> Differential:
             scratch=study.cache.folder,
         ),
     )
-    return Differential(contrast, arrays, settings, scanned)
+    return Differential(contrast, arrays.aligned(scanned.index), settings, scanned)
 
 
 def _observed(task: Task) -> tuple[Table, str, str]:

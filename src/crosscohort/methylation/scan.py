@@ -67,9 +67,11 @@ def m_values(betas: np.ndarray) -> np.ndarray:
     return m
 
 
-def moderated_test(scanned: pd.DataFrame, model: str) -> pd.DataFrame:
-    """The moderated test of these probes under one model."""
-    fits = scanned[[f"{model}:{name}" for name in moderated.COLUMNS]]
+def moderated_test(
+    scanned: pd.DataFrame, model: str, kept: np.ndarray | slice = slice(None)
+) -> pd.DataFrame:
+    """The moderated test of the kept probes under one model."""
+    fits = scanned[[f"{model}:{name}" for name in moderated.COLUMNS]].iloc[kept]
     return moderated.moderate(fits.set_axis(moderated.COLUMNS, axis=1))
 
 

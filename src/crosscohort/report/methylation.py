@@ -27,10 +27,19 @@ def _height(p: pd.Series) -> pd.Series:
 
 
 def _thinned(points: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
-    """Of points that would be drawn on top of each other, the first."""
-    place = points[[x, y]]
-    cells = ((place - place.min()) / (place.max() - place.min()) * [400, 120]).round()
-    return points[~cells.duplicated()]
+    """Of points that would be drawn on top of each other, the highest."""
+    across, up = (points[name].to_numpy() for name in (x, y))
+    order = np.flatnonzero(np.isfinite(across + up))
+    order = order[np.argsort(-up[order])]
+    column, row = (
+        np.round(v[order] / (np.ptp(v[order]) or 1) * n) for v, n in [(across, 400), (up, 120)]
+    )
+    return points.iloc[order[~pd.Index(column * 1e6 + row).duplicated()]]
+
+
+def _first_and_last(models: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    names = list(models)
+    return {name: models[name] for name in (names[0], names[-1])}
 
 
 def _draw_hits(axes: Axes, points: pd.DataFrame, x: str) -> None:
@@ -67,14 +76,14 @@ def volcanoes(
     models: Mapping[str, pd.DataFrame], contrast: Contrast
 ) -> tuple[Figure, pd.DataFrame]:
     """The first model beside the primary one."""
-    shown = {model: models[model] for model in (next(iter(models)), contrast.primary)}
+    shown = _first_and_last(models)
     hits = [int(test["hit"].sum()) for test in shown.values()]
     title = f"The primary model finds {count(hits[-1], 'hit') if hits[-1] else 'no hit'}"
     title += f"; the {label(next(iter(shown)))} one finds {hits[0]:,}" * (len(shown) > 1)
     figure, all_axes = panels(title, 1, len(shown), sharex=True, sharey=True)
     numbers = []
     for axes, (model, test) in zip(all_axes, shown.items(), strict=True):
-        points = test.dropna(subset="p").sort_values("p")[["effect", "p", "hit"]]
+        points = test[["effect", "p", "hit"]]
         points = _thinned(points.assign(height=_height(points["p"])), "effect", "height")
         rest = points[~points["hit"]]
         axes.scatter(rest["effect"], rest["height"], 6, BLUE, lw=0, rasterized=True)
@@ -87,17 +96,19 @@ def volcanoes(
     return figure, pd.concat(numbers).reset_index()
 
 
-def manhattan(tables: Mapping[str, pd.DataFrame]) -> tuple[Figure, pd.DataFrame] | None:
-    """A panel for each annotated table, or None if no probe has a position."""
-    table = next(iter(tables.values()))
-    if "position" not in table:
-        return None
-    ends = table.groupby("chromosome")["position"].max().reindex(CHROMOSOMES).dropna()
+def manhattan(
+    models: Mapping[str, pd.DataFrame], places: pd.DataFrame
+) -> tuple[Figure, pd.DataFrame] | None:
+    """The first model above the primary one, or None if no probe has a position."""
+    tables, codes = _first_and_last(models), places["chromosome"].astype("category")
+    ends = places["position"].groupby(codes, observed=True).max()
+    ends = ends.rename(str).reindex(CHROMOSOMES).dropna()
     if ends.empty:
         return None
     widths = ends + ends.sum() / 200
     starts = widths.cumsum() - widths
-    spread = [table["chromosome"][table["hit"]].nunique() for table in tables.values()]
+    places = places.assign(chromosome=codes, x=codes.map(starts).astype(float) + places["position"])
+    spread = [codes[table["hit"]].nunique() for table in tables.values()]
     title = "No probe is a hit on any chromosome"
     if any(spread):
         model, number = [pair for pair in zip(tables, spread, strict=True) if pair[1]][-1]
@@ -107,10 +118,8 @@ def manhattan(tables: Mapping[str, pd.DataFrame]) -> tuple[Figure, pd.DataFrame]
     )
     numbers = []
     for axes, (model, table) in zip(all_axes, tables.items(), strict=True):
-        points = table[["chromosome", "position", "p", "hit"]].assign(
-            x=table["chromosome"].map(starts) + table["position"], height=_height(table["p"])
-        )
-        points = _thinned(points.dropna(), "x", "height")
+        points = places.assign(p=table["p"], hit=table["hit"], height=_height(table["p"]))
+        points = _thinned(points, "x", "height")
         for shade, chromosomes in (BLUE, ends.index[::2]), (SKY, ends.index[1::2]):
             rest = points[points["chromosome"].isin(chromosomes) & ~points["hit"]]
             axes.scatter(rest["x"], rest["height"], 6, shade, lw=0, rasterized=True)
@@ -167,7 +176,11 @@ def top_table(annotated: pd.DataFrame) -> pd.DataFrame:
         "p": "p",
         "q": "q",
     }
-    top = annotated.head(TOP).reset_index().filter(items=list(names))
+    top = (
+        annotated.iloc[np.argsort(annotated["p"].to_numpy(), kind="stable")[:TOP]]
+        .reset_index()
+        .filter(items=list(names))
+    )
     return top.mask(top == "").rename(columns=names)
 
 
@@ -180,24 +193,18 @@ def sets_table(sets: pd.DataFrame) -> pd.DataFrame:
 
 def verdict(counts: pd.DataFrame, contrast: Contrast, probes: int, q: float) -> str:
     def finding(model: str) -> str:
-        covariates = contrast.covariates[model]
-        return f"adjusted for {joined(covariates)}" if covariates else "with no adjustment"
+        names, (hits, factor) = contrast.covariates[model], counts.loc[model, ["hits", "inflation"]]
+        terms = joined(names if len(names) <= 6 else [*names[:5], f"{len(names) - 5} more"])
+        how = f"adjusted for {terms}" if names else "with no adjustment"
+        found = {0: "none differs", 1: "1 differs"}.get(hits, f"{hits:,.0f} differ")
+        return f"{how}, {found} (inflation {factor:.2f})."
 
     first, last = counts.index[0], contrast.primary
-    hits, factor = counts["hits"], counts["inflation"]
     sentence = (
-        f"Of {count(probes, 'probe')}, {hits[first]:,} {'differs' if hits[first] == 1 else 'differ'} "
-        f"between {contrast.levels[1]} and {contrast.levels[0]} at q < {q:g} {finding(first)} "
-        f"(inflation {factor[first]:.2f})."
+        f"{count(probes, 'probe')} were compared between {contrast.levels[1]} and "
+        f"{contrast.levels[0]} at q < {q:g}: {finding(first)}"
     )
-    if first == last:
-        return sentence
-    covariates = contrast.covariates[last]
-    terms = joined(covariates) if len(covariates) <= 4 else count(len(covariates), "covariate")
-    return (
-        f"{sentence} The primary model ({label(last)}: {terms or 'no covariate'}) finds "
-        f"{hits[last] or 'none'} (inflation {factor[last]:.2f})."
-    )
+    return sentence + f" In the primary model, {finding(last)}" * (first != last)
 
 
 def shrinkage(models: Mapping[str, pd.DataFrame]) -> str:
@@ -209,7 +216,7 @@ def shrinkage(models: Mapping[str, pd.DataFrame]) -> str:
     effect = (after["effect"] / before["effect"]).median()
     width = ((after["high"] - after["low"]) / (before["high"] - before["low"])).median()
     return (
-        f"At the {label(name)} model's hits, the primary model's effect is a median {effect:z.0%} of "
-        f"the {label(name)} one, and its interval is {width:.0%} as wide. An effect that shrinks "
-        "was carried by the covariates; an interval that widens is lost power."
+        f"At the {label(name)} model's hits, the primary model's effect is a median {effect:z.0%} "
+        f"as large, and its interval {width:.0%} as wide. An effect that shrinks was carried by "
+        "the covariates; an interval that widens is lost power."
     )

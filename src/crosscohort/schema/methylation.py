@@ -21,9 +21,9 @@ class Methylation(Settings):
     unadjusted model, then one with the task's cohort and the columns named for sex and age."""
     filters: Filters = Filters()
     """Which probes are tested."""
-    q: float = Field(0.05, gt=0, lt=1)
+    q: float = Field(default=0.05, gt=0, lt=1)
     """The false discovery rate below which a probe or a gene set is a hit."""
-    fold_change: float = Field(0.2, ge=0)
+    fold_change: float = Field(default=0.2, ge=0)
     """The published rule also needs the absolute log2 ratio of median betas above this."""
     further_tasks: Names = []
     """Tasks whose readers supply other arrays, shown briefly under the same filters."""

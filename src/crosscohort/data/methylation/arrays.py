@@ -1,9 +1,12 @@
 """Everything that a methylation analysis needs beside its table of samples."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from crosscohort.data.methylation import annotation
 from crosscohort.data.methylation.betas import BetaMatrix, Betas
@@ -22,6 +25,15 @@ class Arrays:
     manifest: pd.DataFrame | None = None
     masks: dict[str, frozenset[str]] = field(default_factory=dict)
     gene_sets: dict[str, list[str]] = field(default_factory=dict)
+
+    def aligned(self, probes: pd.Index) -> Self:
+        """With a manifest row for each of these probes, in order."""
+        if self.manifest is None:
+            return self
+        # Arrow's look-up spares pandas' million Python strings.
+        rows = pc.index_in(pa.array(probes), pa.array(self.manifest.index)).fill_null(-1)
+        manifest = self.manifest.reset_index(drop=True).reindex(rows.to_numpy())
+        return replace(self, manifest=manifest.set_axis(probes))
 
 
 def open_arrays(files: ArrayFiles, context: Context) -> Arrays:

@@ -1,5 +1,6 @@
 """Which probes are tested, and how many each filter leaves."""
 
+import numpy as np
 import pandas as pd
 
 from crosscohort.data.methylation.arrays import Arrays
@@ -10,13 +11,13 @@ AUTOSOMES = [str(number) for number in range(1, 23)]
 
 def cascade(
     quality: pd.DataFrame, arrays: Arrays, filters: Filters
-) -> tuple[pd.Index, pd.DataFrame]:
-    """The probes kept and a table of the steps, given each probe's `failed` and `unusable` share.
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """Whether each probe is kept, and a table of the steps, in which some may be marked not run.
 
-    A step whose input is absent is listed as not run.
+    `quality` has each probe's `failed` and `unusable` shares, in the order of the manifest.
     """
     probes = quality.index
-    known = pd.DataFrame() if arrays.manifest is None else arrays.manifest.reindex(probes)
+    known = pd.DataFrame() if arrays.manifest is None else arrays.manifest
     steps: dict[str, pd.Series | str] = {}
     if filters.cg_only:
         steps["CpG probes (cg)"] = probes.str.startswith("cg")
@@ -33,12 +34,12 @@ def cascade(
             steps[f"Not in the {name} list"] = ~probes.isin(listed)
         steps["No SNP near the CpG"] = known["snp"].ne(True) if "snp" in known else "no SNP columns"
 
-    kept = pd.Series(True, probes)
+    kept = np.ones(len(probes), bool)
     rows = [("Probes read", len(probes), "")]
     for name, passes in steps.items():
         if isinstance(passes, str):
             rows.append((name, rows[-1][1], f"not run: {passes}"))
         else:
-            kept &= passes
+            kept &= np.asarray(passes, bool)
             rows.append((name, int(kept.sum()), f"{rows[-1][1] - kept.sum():,}"))
-    return probes[kept], pd.DataFrame(rows, columns=["Step", "Probes left", "Removed"])
+    return kept, pd.DataFrame(rows, columns=["Step", "Probes left", "Removed"])

@@ -89,9 +89,9 @@ class TextMatrix:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self.layout = delimited._layout(delimited._head(path, "utf-8-sig"))
+            self.layout = delimited.layout_of(path)
         except (ValueError, OSError) as error:
-            raise UserError(f"{path.name} is not a table in UTF-8: {error!s:.200}") from error
+            raise UserError(f"{path.name} cannot be read: {error!s:.200}") from error
         self.samples = [name.strip() for name in self.layout.names[1:]]
         self.notes = self.layout.notes
 

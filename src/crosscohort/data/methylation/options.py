@@ -27,9 +27,9 @@ class Filters(Settings):
     """Leave out `ch` (non-CpG) and `rs` (genotyping) probes."""
     autosomes_only: bool = True
     """Leave out X, Y and probes that the manifest does not place."""
-    detection_p: float = Field(0.001, gt=0, le=1)
+    detection_p: float = Field(default=0.001, gt=0, le=1)
     """A reading is usable only if its detection p-value is below this."""
-    max_missing: float = Field(0.05, ge=0, le=1)
+    max_missing: float = Field(default=0.05, ge=0, le=1)
     """The largest share of a probe's readings that may have failed or be missing."""
     masks: bool = True
     """Leave out the listed probes, and those that the manifest puts near a SNP."""
