@@ -1,14 +1,24 @@
 import csv
+import gzip
 import hashlib
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
-from crosscohort.data import ena
+from crosscohort.analyses.read_models import Benchmark
+from crosscohort.cli import app, download
+from crosscohort.data import ena, registry
+from crosscohort.data.readers import brecol
+from crosscohort.data.simulate_reads import simulate_reads
+from crosscohort.data.table import Context
 from crosscohort.errors import DataUnavailable, UserError
+from crosscohort.files import read_json
+from crosscohort.study import Study
 
 
 class Archive(BaseHTTPRequestHandler):
@@ -133,3 +143,63 @@ def test_a_failed_file_leaves_the_others_and_a_rerun_fetches_it_alone(archive, t
     archive.asked.clear()
     ena.download(files, tmp_path)
     assert archive.asked == [("SRR1.fastq.gz", None)]
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False).output
+
+
+def test_a_large_download_waits_to_be_asked(archive, tmp_path, monkeypatch):
+    monkeypatch.setattr(download, "UNASKED_BYTES", 300_000)
+    (listed := tmp_path / "SRR_Acc_List.txt").write_bytes(b"\xef\xbb\xbfSRR1\r\nSRR2\r\nSRR3\r\n")
+    arguments = "download", listed, "--portal", archive.portal, "--output", tmp_path / "reads"
+    with pytest.raises(UserError, match="--yes"):
+        command(*arguments)
+    assert sorted(name for name, _ in archive.asked) == ["SRR1", "SRR2", "SRR3"]
+    assert "no FASTQ file for 'SRR3'" in command(*arguments, "--yes")
+    assert "0 of 2 files to fetch" in command(*arguments)
+
+
+def serve_brecol(archive, length):
+    """Generate reads for every run of the design. The archive lacks the first."""
+    runs = brecol.design(Context(offline=True)).frame
+    samples = runs.rename(columns={"study": "cohort", "diagnosis": "label"})
+    generated = simulate_reads(np.random.default_rng(0), samples, reads=2100, length=length)
+    archive.runs, archive.projects = {}, set(runs["projects"].str.split(",").explode())
+    for run, reads in zip(runs["run"], generated, strict=True):
+        text = b"".join(b"@r\n%b\n+\n%b\n" % (read, b"I" * len(read)) for read in reads)
+        archive.files[f"{run}_1.fastq.gz"] = gzip.compress(text, 1)
+        archive.runs[run] = [f"{run}_1.fastq.gz"] * bool(archive.runs)
+    command("download", "brecol", "--portal", archive.portal, "--yes")
+
+
+def test_the_brecol_file_fits_models_once_the_reads_are_downloaded(archive, tmp_path, monkeypatch):
+    monkeypatch.setenv("CROSSCOHORT_CACHE", str(tmp_path))
+    monkeypatch.setattr(registry, "fetch", lambda name, offline: tmp_path / name.split("/")[-1])
+    studies = ["study_name,study_year,cancer_type,ncbi_bioproject,partition"]
+    for number in range(8):
+        cancer, part = ["breast", "colorectal"][number % 2], ["development", "holdout"][number > 5]
+        studies.append(f"S{number},2020,{cancer},PRJNA2,{part}")
+        labels = ["healthy", f"{cancer}_cancer"] * 8
+        rows = [f"SRR{number}0{row},{label},TRUE" for row, label in enumerate(labels)]
+        (tmp_path / f"S{number}.csv").write_text("\n".join(["Run,sample_label,sample_used", *rows]))
+    (tmp_path / "datasets.csv").write_text("\n".join(studies))
+
+    def diagnosis():
+        return Benchmark(Study.load("brecol", output=tmp_path, quick=True, jobs=1).task())
+
+    assert not diagnosis().has_reads
+    serve_brecol(archive, length=40)
+    benchmark = diagnosis()
+    assert len(benchmark.data) == 127 and benchmark.logistic.holdout.mean_auc > 0.6
+
+
+@pytest.mark.skipif(not os.environ.get("CROSSCOHORT_SLOW"), reason="set CROSSCOHORT_SLOW=1")
+def test_the_whole_brecol_design_runs_on_generated_reads(real_data, archive, tmp_path, monkeypatch):
+    monkeypatch.setenv("CROSSCOHORT_CACHE", str(tmp_path))
+    serve_brecol(archive, length=60)
+    command("run", "brecol", "--quick", "--offline", "--jobs", 1, "--output", tmp_path)
+    summary = read_json(tmp_path / "brecol/summary.json")
+    assert [task["n"] for task in summary["tasks"].values()] == [803, 466]
+    assert summary["tasks"]["diagnosis"]["headline"]["ci"][0] > 0.5
+    assert "cancer_type_knn_on_cap_1_holdout_auc" in summary["facts"]

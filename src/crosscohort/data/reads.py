@@ -47,6 +47,9 @@ class Reads:
         """The distinct sequences, in the order of `counts`."""
         return zlib.decompress(self.packed).split(b"\n") if len(self.counts) else []
 
+    def mean_length(self) -> float:
+        return float(np.average(list(map(len, self.sequences())), weights=self.counts))
+
     def subsample(self, size: int | None, seed: int = 0) -> tuple[list[bytes], np.ndarray]:
         """Distinct sequences and their counts among `size` reads drawn without replacement."""
         counts = self.counts.astype(np.int64)

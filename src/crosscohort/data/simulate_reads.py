@@ -17,7 +17,7 @@ def simulate_reads(
     *,
     reads: int = 400,
     taxa: int = 30,
-    length: int = 120,
+    length: int = 150,
     error: float = 0.0005,
 ) -> Iterator[list[bytes]]:
     """Each sample's reads. Cohorts differ in their taxa and in where their reads start and end."""

@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from crosscohort.data.reads import Reads
 from crosscohort.errors import UserError
@@ -63,7 +64,7 @@ def count_run(run: Reads, *, canonical: bool = False, length: int | None = None)
     return merge_strands(total) if canonical else total
 
 
-def fractions(counts: Sequence[np.ndarray], index: pd.Index, columns: list[str]) -> pd.DataFrame:
+def fractions(counts: ArrayLike, index: pd.Index, columns: list[str]) -> pd.DataFrame:
     """Scale each row to sum to 1. A row of zeros stays as it is."""
     table = np.array(counts, dtype=float).reshape(len(index), len(columns))
     return pd.DataFrame(table / table.sum(axis=1, keepdims=True).clip(min=1), index, columns)

@@ -1,6 +1,7 @@
 """Representations of a run's reads: its tetramer profile, and its cluster abundance profile."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +9,17 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from crosscohort.cache import digest
 from crosscohort.data import tetramers
 from crosscohort.data.reads import Reads, runs_of
+from crosscohort.device import array_module
 from crosscohort.errors import UserError
 from crosscohort.models.kmeans import fit_centres, nearest_centres
 
 BATCH_SEQUENCES = 150_000
+REMEMBERED = 32
+
+_recent: dict[tuple[str, ...], np.ndarray] = {}
 
 
 class TetramerProfiles(TransformerMixin, BaseEstimator):
@@ -29,10 +35,10 @@ class TetramerProfiles(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        counts = [
-            tetramers.count_run(run, canonical=self.canonical, length=self.length)
-            for run in runs_of(X)
-        ]
+        runs, options = runs_of(X), self.get_params()
+        counts = _remembered(
+            runs, options, lambda: np.array([tetramers.count_run(run, **options) for run in runs])
+        )
         return tetramers.fractions(counts, X.index, self.columns_)
 
 
@@ -64,33 +70,42 @@ class ClusterProfiles(TransformerMixin, BaseEstimator):
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         _require_counts(self, "clusters", "fit_reads", "profile_reads", "length")
-        tally: dict[bytes, int] = {}
-        for run in runs_of(X):
-            sequences, weights = run.subsample(self.fit_reads, self.random_state)
-            for sequence, weight in zip(sequences, weights.tolist(), strict=True):
-                key = sequence[: self.length]
-                tally[key] = tally.get(key, 0) + weight
-        weights = np.fromiter(tally.values(), dtype=float)
-        counts = self._count(list(tally))
-        del tally
-        if not (readable := counts.any(axis=1)).any():
-            raise UserError("No training read has a window of four known bases.")
-        rng = np.random.default_rng(self.random_state)
-        self.centres_ = fit_centres(counts[readable], weights[readable], self.clusters, rng, np)
+        runs, options = runs_of(X), self.get_params() | {"profile_reads": None}
+        self.centres_ = _remembered(runs, options, lambda: self._centres(runs))
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         check_is_fitted(self)
-        size = len(self.centres_)
-        profiles = []
-        for sequences, members in self._batches(runs_of(X)):
+        runs, options = runs_of(X), self.get_params() | {"centres": digest(self.centres_)}
+        profiles = _remembered(runs, options, lambda: np.array(list(self._profiles(runs))))
+        columns = [f"cluster {number + 1}" for number in range(len(self.centres_))]
+        return tetramers.fractions(profiles, X.index, columns)
+
+    def _centres(self, runs: Sequence[Reads]) -> np.ndarray:
+        tally: dict[bytes, int] = {}
+        for run in runs:
+            sequences, drawn = run.subsample(self.fit_reads, self.random_state)
+            for sequence, weight in zip(sequences, drawn.tolist(), strict=True):
+                key = sequence[: self.length]
+                tally[key] = tally.get(key, 0) + weight
+        weights, counts = np.fromiter(tally.values(), dtype=float), self._count(list(tally))
+        del tally
+        if not (readable := counts.any(axis=1)).any():
+            raise UserError("No training read has a window of four known bases.")
+        counts, weights = counts[readable], weights[readable]
+        rng = np.random.default_rng(self.random_state)
+        return fit_centres(counts, weights, self.clusters, rng, self._array_module(counts))
+
+    def _profiles(self, runs: Sequence[Reads]) -> Iterator[np.ndarray]:
+        for sequences, members in self._batches(runs):
             counts = self._count(sequences)
-            labels = nearest_centres(counts, self.centres_, np)
+            labels = nearest_centres(counts, self.centres_, self._array_module(counts))
             readable = counts.any(axis=1)
             for rows, weights in members:
-                profiles.append(np.bincount(labels[rows], weights * readable[rows], size))
-        columns = [f"cluster {number + 1}" for number in range(size)]
-        return tetramers.fractions(profiles, X.index, columns)
+                yield np.bincount(labels[rows], weights * readable[rows], len(self.centres_))
+
+    def _array_module(self, counts: np.ndarray) -> ModuleType:
+        return array_module(self.device, counts.size * self.clusters)
 
     def _count(self, sequences: Sequence[bytes]) -> np.ndarray:
         return tetramers.count_each(sequences, canonical=self.canonical)
@@ -108,6 +123,18 @@ class ClusterProfiles(TransformerMixin, BaseEstimator):
             if len(known) >= BATCH_SEQUENCES or number == len(runs):
                 yield list(known), members
                 known, members = {}, []
+
+
+def _remembered(
+    runs: Sequence[Reads], options: dict[str, Any], compute: Callable[[], np.ndarray]
+) -> np.ndarray:
+    """Every classifier and grid point asks for the same profiles of the same folds."""
+    key = (repr(options), *(run.digest for run in runs))
+    found = _recent.pop(key, None)
+    _recent[key] = found = compute() if found is None else found
+    for oldest in list(_recent)[:-REMEMBERED]:
+        _recent.pop(oldest, None)
+    return found.copy()
 
 
 def _require_counts(estimator: BaseEstimator, *names: str) -> None:

@@ -21,7 +21,7 @@ def test_brecol_has_the_published_split(real_data, tmp_path):
     tested = runs[runs["split"] == "test"].groupby("study", sort=False).size()
     assert tested.tolist() == [9, 19, 20, 29, 7, 15, 8, 23, 31, 23, 18, 20, 16, 10]
     assert runs.loc[runs["study"] == "SKC+23", "subject"].is_unique
-    assert not table.blocks and "0 of the 2,040 runs" in table.notes[-1]
+    assert "reads" not in table.blocks and "0 of the 2,040 runs" in table.notes[-1]
     with pytest.raises(UserError, match="0 of the 2,040 runs"):
         read("brecol", tmp_path, reads=".")
 

@@ -1,5 +1,7 @@
 """The 26 studies of jedick/BreCol: always their design, and their reads once downloaded."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
@@ -28,6 +30,8 @@ def public_files(options: Options) -> list[str]:
 def read(options: Options, context: Context) -> Table:
     table = design(context)
     folder = context.path(options.reads) if options.reads else ena.default_folder()
+    # Even while it is absent, so that results made without reads go stale when they arrive.
+    context.private.append(folder)
     paths = [ena.local_file(folder, run) for run in table.frame["run"]]
     present = np.array([path is not None for path in paths])
     if present.mean() < FEWEST_PRESENT:
@@ -37,8 +41,9 @@ def read(options: Options, context: Context) -> Table:
         )
         if options.reads:
             raise UserError(f"{folder}: {problem}")
+        table = replace(table, blocks={"design": ["year"]})
         return table.note(f"{problem} Until then, only the design is analysed.")
-    files = [context.path(path.absolute()) for path in paths if path]
+    files = [path for path in paths if path]
     return with_read_files(table.keep(present, "With a file of reads"), files, options, context)
 
 

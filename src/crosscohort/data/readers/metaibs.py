@@ -43,12 +43,14 @@ def read(options: Options, context: Context) -> Table:
     stored = [frame.pop(name) for name in ("digest", "counts", "packed")]
     runs = [Reads(*parts) for parts in zip(*stored, strict=True)]
     counts = list(frame.pop("tetramers"))
-    frame["subject"] = frame["study"] + "-" + frame["subject"].fillna(frame["run"])
+    people = frame["subject"].mask(frame["subject"].isin(["CONTROL"]))
+    frame["subject"] = frame["study"] + "-" + people.fillna(frame["run"])
     frame["partition"] = np.where(frame["study"].isin(HOLDOUT), "holdout", "development")
     table = with_reads(Table(frame), runs, counts).note(
         "Each run is its denoised sequence variants, weighted by their read counts. Sequencing "
         "errors and the order of the reads are gone.",
-        "Where a study gives no person identifier, each run counts as one person.",
+        "Where a study gives no person identifier, or one for all its controls, each run counts "
+        "as one person.",
     )
     table = table.keep(table.frame["material"] == "stool", "Stool samples")
     table = table.keep(table.frame["visit"] == "1st", "First visit")

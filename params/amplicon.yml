@@ -1,0 +1,43 @@
+seed: 0
+study:
+  format: 1
+  name: amplicon
+  title: 16S reads in irritable bowel syndrome
+  question: Does a reference-free model of 16S reads recognise irritable bowel syndrome in later studies?
+  background: |
+    BreCol (github.com/jedick/BreCol) classifies cancer from 16S reads without a taxonomic database, and tests on later studies. Its reads are a 13 GB download, so this study applies the same methods to real reads that are small enough to fetch. The disease here is irritable bowel syndrome (IBS), not cancer.
+
+    The data are ten case-control studies that MetaIBS (github.com/bio-datascience/MetaIBS) denoised into sequence variants. They differ in platform, in region of the gene and in their share of cases. Seven form the development set. Fukui, Liu and the American Gut Project (AGP) are the holdout.
+
+    Twenty-four raw FASTQ files from two colorectal cancer studies serve as a worked example, from files to a model. They are too few to support a finding.
+  limits:
+    - Nothing here confirms or refutes BreCol's figures for cancer.
+    - Denoised variants lack the sequencing errors of raw reads, so their clusters are cleaner than BreCol's.
+    - Three holdout studies give only a rough idea of a fourth. In AGP, by far the largest, participants report their own diagnosis.
+  data: {reader: metaibs}
+  outcome: disease
+  cohort: study
+  cohort_word: study
+  id: run
+  tasks:
+    ibs_vs_healthy:
+      title: IBS vs healthy
+      positive: IBS
+      subject: subject
+      split: {column: partition, holdout: holdout}
+    colorectal:
+      title: Colorectal cancer vs healthy
+      auxiliary: true
+      data: {reader: colorectal_fastq}
+      positive: cancer
+      compare:
+        - name: svm
+          label: SVM on 100 clusters
+          columns: reads
+          represent: {name: cluster_profiles, clusters: 100}
+          transform: clr
+          pseudocount: 1.0e-6
+  model: {name: svm, label: Untuned SVM on tetramers, columns: tetramers, transform: clr, pseudocount: 1.0e-6}
+  tetramers:
+    example: colorectal
+  chapters: [01_data_preparation, 02_descriptive_statistics, 03_grouped_cv, 13_tetramer_models, 14_sequence_networks, 15_reporting]

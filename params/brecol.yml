@@ -1,0 +1,74 @@
+seed: 0
+study:
+  format: 1
+  name: brecol
+  title: BreCol, cancer from 16S reads
+  question: Do microbiome classifiers of breast and colorectal cancer hold up in studies published later?
+  background: |
+    BreCol (github.com/jedick/BreCol) gathers 2,040 stool 16S runs from 26 studies of breast and colorectal cancer. The 14 studies published before 2023 form the development set, and the 12 since then the holdout. It asks two questions: cancer or healthy, and, among cancers, breast or colorectal.
+
+    The list of runs is small and public, so the design and its split are always rebuilt here. The reads are not: BreCol's copy is 13 GB, and nothing fetches them unasked. After "crosscohort download brecol", the same parameter file fits every model. Until then, each model score on these pages is quoted from BreCol, and labelled as published.
+
+    Three things differ from the published protocol. The feature set and the classifier are chosen by leaving development studies out, where BreCol chose the feature set on its test runs and headlines the classifier that did best on the holdout. Each AUC has an interval. And the reads used for clustering are drawn from the whole of a run's sample, not from its start.
+  limits:
+    - The models have been run on this design with generated reads only. No download from the real archive has been tried.
+    - Each study covers one cancer, so cancer type cannot be told apart from study, and its holdout has in effect 12 observations.
+    - The archive serves forward and reverse reads apart, and reads are drawn in one pass, so the sampled reads will not be BreCol's own.
+    - The partition follows the year of publication, which is not the year of collection.
+  published:
+    - {measure: Training runs, value: "865", fact: train_runs}
+    - {measure: Validation runs, value: "124", fact: validation_runs, why: "Not used here, as tuning leaves whole studies out of the training runs."}
+    - {measure: Test runs, value: "248", fact: test_runs}
+    - {measure: Holdout runs, value: "803", fact: holdout_runs}
+    - measure: Diagnosis, test AUC of the baseline
+      value: "0.50"
+      fact: diagnosis_prevalence_test_auc
+      why: The published baseline names the majority class. Ours knows each study's share of cases.
+    - measure: Cancer type, test AUC of the baseline
+      value: "0.50"
+      fact: cancer_type_prevalence_test_auc
+      why: Each study covers one cancer, so knowing the study gives the answer.
+    - {measure: "Diagnosis, test AUC (SVM, CAP 5)", value: "0.77", fact: diagnosis_svm_on_cap_5_test_auc, why: Needs the reads.}
+    - {measure: "Diagnosis, holdout AUC (SVM, CAP 5)", value: "0.60", fact: diagnosis_svm_on_cap_5_holdout_auc, why: Needs the reads.}
+    - {measure: "Cancer type, test AUC (KNN, CAP 5)", value: "0.998", fact: cancer_type_knn_on_cap_5_test_auc, why: Needs the reads.}
+    - measure: Cancer type, holdout AUC (KNN, CAP 5)
+      value: "0.83"
+      fact: cancer_type_knn_on_cap_5_holdout_auc
+      why: Needs the reads. This is the best holdout score; the classifiers that did best on test gave 0.74 and 0.79.
+    - {measure: "Cancer type, holdout AUC (HyenaDNA, MLP head)", value: 0.79 ± 0.10, fact: cancer_type_hyenadna_mlp_holdout_auc, why: "Needs the reads. By default, chapter 14 trains a small network from scratch."}
+  # Add `reads: FOLDER` if the files are not where `crosscohort download brecol` puts them.
+  data: {reader: brecol}
+  outcome: diagnosis
+  cohort: study
+  cohort_word: study
+  subject: subject
+  id: run
+  split: {column: partition, holdout: holdout}
+  tasks:
+    diagnosis: {title: Cancer diagnosis, positive: [breast_cancer, colorectal_cancer], negative: healthy}
+    cancer_type: {title: Cancer type, positive: colorectal_cancer, negative: breast_cancer}
+  tetramers:
+    split_column: split
+    published:
+      AUC as published by BreCol, for all runs together (± is the SD over three seeds):
+        - [Method, "Diagnosis: test", "Diagnosis: holdout", "Type: test", "Type: holdout"]
+        - [KNN on tetramers, "0.71", "0.58", "0.96", "0.41"]
+        - [SVM on tetramers, "0.70", "0.59", "0.996", "0.71"]
+        - [Random forest on tetramers, "0.73", "0.57", "0.99", "0.66"]
+        - [KNN on CAP 5, "0.69", "0.54", "0.998", "0.83"]
+        - [SVM on CAP 5, "0.77", "0.60", "1.00", "0.74"]
+        - [Random forest on CAP 5, "0.74", "0.57", "1.00", "0.79"]
+        - ["HyenaDNA, linear head", 0.61 ± 0.02, 0.57 ± 0.02, 0.88 ± 0.01, 0.74 ± 0.07]
+        - ["HyenaDNA, MLP head", 0.61 ± 0.04, 0.54 ± 0.03, 0.88 ± 0.02, 0.79 ± 0.10]
+        - ["HyenaDNA, cosine head", 0.62 ± 0.01, 0.55 ± 0.02, 0.89 ± 0.01, 0.74 ± 0.08]
+        - ["SetBERT, linear head", 0.61 ± 0.07, 0.55 ± 0.02, 0.98 ± 0.01, 0.66 ± 0.04]
+        - ["SetBERT, MLP head", 0.61 ± 0.02, 0.58 ± 0.04, 0.98 ± 0.01, 0.62 ± 0.15]
+        - ["SetBERT, cosine head", 0.65 ± 0.02, 0.56 ± 0.02, 0.97 ± 0.00, 0.71 ± 0.04]
+      Diagnosis AUC in each study as published by BreCol, for its best CAP model:
+        - [Studies, AUC (test runs)]
+        - ["Breast, test", "AAM+13 0.21 (9), GJH+15 0.72 (19), GHB+18 0.62 (20), BVW+21 0.71 (29), BSR+22 0.60 (7), WZK+22 0.52 (15), ZZZ+22 1.00 (8)"]
+        - ["Colorectal, test", "ZTV+14 0.98 (23), BRRS16 0.73 (31), OKN+21 0.35 (23), YDS+21 1.00 (18), YWS+21 0.92 (20), DLT+22 0.78 (16), PCL+22 0.88 (10)"]
+        - ["Breast, holdout", "SKC+23 0.58, LBA+25 0.51, SYL+25 0.50, MTK+26 0.47, SVK+26 0.68, YTK+26 0.69"]
+        - ["Colorectal, holdout", "BWY+23 0.66, BRR+24 0.61, CAB+24 0.68, SGH+24 0.52, ARF+25 0.70, GYX+25 0.68"]
+  # networks: {size: published}   # fine-tunes the published checkpoints; needs a GPU
+  chapters: [13_tetramer_models, 14_sequence_networks]
