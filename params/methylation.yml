@@ -30,7 +30,7 @@ study:
     - measure: Hits in the linear model, unadjusted, before masks
       value: not done
       fact: hits_unadjusted
-      why: No fold-change threshold, so small shifts count.
+      why: All 500 CpGs, so more than the chapter finds after its mask. With no fold-change threshold, small shifts count.
     - measure: The same, adjusted for sex, age, smoking and cell fractions
       value: not done
       fact: hits_cell_adjusted

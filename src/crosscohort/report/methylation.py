@@ -1,5 +1,6 @@
 """Figures and tables of differential methylation."""
 
+import textwrap
 from collections.abc import Mapping
 
 import numpy as np
@@ -186,7 +187,9 @@ def top_table(annotated: pd.DataFrame) -> pd.DataFrame:
 
 def sets_table(sets: pd.DataFrame) -> pd.DataFrame:
     top = sets[sets["enriched"]].head(TOP).drop(columns="enriched")
-    top = top.assign(genes=[short(genes, 60) for genes in top["genes"]])
+    top = top.assign(
+        genes=[textwrap.shorten(genes, 60, placeholder=" …") for genes in top["genes"]]
+    )
     names = ["Gene set", "Genes tested", "With a hit", "Expected", "p", "q", "Genes with a hit"]
     return top.set_axis(names, axis=1)
 
