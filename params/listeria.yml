@@ -3,11 +3,84 @@ study:
   format: 1
   name: listeria
   title: Listeria in soil
+  question: >-
+    Can soil chemistry, climate and land use tell where Listeria lives, in places that were never
+    sampled?
+  background: |
+    Listeria lives in soil and reaches food from there, so a map of risk could tell inspectors where to sample first. The data are a survey of soil across the contiguous United States in 2017 and 2018, published in the Cornell Food Safety AI Repository. A sample is positive if any Listeria species was isolated from it. The 34 predictors describe its position, soil chemistry, climate and surrounding land cover.
+
+    There are no cohorts here, but samples were taken in clusters, and neighbours share their soil and weather. Cells of a 0.25° grid therefore stand in for cohorts, and no cell is on both sides of a split.
+
+    The original analysis (tkinley/Listeria-CatBoost-Predictor on GitHub) used the same cells. It stopped its booster on the fold that it then scored, and chose its threshold on the scored predictions. Here the number of rounds is fixed beforehand, and the threshold and calibration are learned inside each training fold. The spatial chapter reruns the original protocol for comparison, and adds the tests that its authors listed as missing.
+  limits:
+    - >-
+      Soil chemistry was measured for every positive sample but under half of the negative ones.
+      Probabilities, predictive values and positivity describe that balanced subset, and overstate
+      what a new survey would find.
+    - The outcome is any Listeria species, not only L. monocytogenes, the main human pathogen.
+    - One survey supplies every sample. No other year, laboratory or country was tested.
+    - Soil elements vary together and with geography, so a leading predictor need not be a cause.
+  published:
+    - measure: AUC, published protocol
+      value: "0.936"
+      fact: published_protocol_auc
+      why: >-
+        The same settings and the same leak, on different folds. Climate is missing for 33 samples
+        in the raw file and is filled inside each fold; the original read a file already filled.
+    - measure: AUC, 0.25° cells
+      value: "0.936"
+      task: presence
+      why: Ours is a smaller CatBoost that never sees the test fold.
+    - measure: AUC, 1° cells
+      value: "0.928"
+      fact: grid_1_auc
+      why: As above, with larger cells.
+    - measure: AUC, one state left out
+      value: not done
+      fact: leave_state_out_auc
+      why: The original named this test as missing.
+    - measure: AUC of logistic regression
+      value: "0.803"
+      fact: logistic_regression_auc
+      why: Ours uses CatBoost's folds and tunes its penalty inside them; the original did neither.
+    - measure: F1
+      value: "0.872"
+      fact: nested_f1
+      why: The original picked its threshold on the predictions that it scored.
+    - measure: Brier score after isotonic calibration
+      value: "0.0945"
+      fact: isotonic_brier
+      why: Ours is fitted on inner folds and scored on cells that it has not seen.
+    - measure: Share positive in the top 10% of risk
+      value: "0.984"
+      fact: positivity_top_10
+      why: Both describe a sample in which half are positive by design.
+
   data: {reader: listeria}
   id: Sample
   grid: {latitude: Latitude, longitude: Longitude, degrees: 0.25}
   cohort_word: grid cell
-  model: {name: catboost, params: {depth: 6}}
   tasks:
     presence: {title: Listeria present, outcome: Listeria, positive: present}
-  chapters: [03_grouped_cv]
+  model: {name: catboost, params: {rounds: 300, depth: 6, borders: 32}, threshold: f1}
+  compare:
+    - {name: kriging, label: Kriging (coordinates only), columns: [coordinates]}
+    - random_forest
+
+  chapters: ["01", "02", "03", "05", "07", "11"]
+  ablation:
+    seeds: 10
+    variants:
+      Without coordinates: {without: [coordinates]}
+      Without soil chemistry: {without: [soil]}
+      Soil chemistry only: {columns: [soil]}
+      Coordinates only: {columns: [coordinates]}
+  shap: {top_k: 10, cohort: State, without: [coordinates]}
+  spatial:
+    region: State
+    surface: Max temperature (°C)
+    replication:
+      name: catboost
+      label: Published protocol
+      params: {rounds: 20000, depth: 8, rate: 0.03, l2: 3, borders: 254, stop_on_auc: true}
+      early_stopping: 300

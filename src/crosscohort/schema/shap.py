@@ -17,6 +17,6 @@ class Shap(Settings):
     rows: int = Field(3000, ge=100, le=100_000)
     """How many held-out rows to explain at most, shared equally among the folds."""
     cohort: str | None = None
-    """A column to judge agreement by, if the cohorts are too small: a state, say, for grid cells."""
+    """A column to judge agreement by if the cohorts are too small, such as a state."""
     without: Names = []
     """Blocks, columns or patterns to refit without, to see what takes their place."""

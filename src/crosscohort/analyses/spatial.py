@@ -1,0 +1,129 @@
+"""Chapter 11's evaluations. Each is scored as the AUC of all its held-out predictions."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from crosscohort.data.build import spelt_as_in_table
+from crosscohort.data.dataset import Dataset
+from crosscohort.data.grid import grid_cells
+from crosscohort.errors import UserError, unknown
+from crosscohort.models.recipe import Recipe
+from crosscohort.stats.spatial import positions
+from crosscohort.study import Task
+from crosscohort.validation import leaks
+from crosscohort.validation.engine import Job
+from crosscohort.validation.held_out import HeldOut
+from crosscohort.validation.plan import Plan
+from crosscohort.validation.spatial import Buffer, Separation, buffered, separation_km, thinned
+from crosscohort.validation.splitters import (
+    grouped_kfold,
+    leave_one_cohort_out,
+    trains_on_every_class,
+)
+from crosscohort.validation.transfer import regroup
+
+FOLDS = 5
+# With few folds, the buffers around the test rows would cover the whole map.
+BUFFERED_FOLDS = 20
+MOST_REGIONS = 60
+FEWEST_TRAINING_ROWS = 30
+
+
+class Survey:
+    """A binary task on a grid, with its coordinates."""
+
+    def __init__(self, task: Task) -> None:
+        grid = spelt_as_in_table(task.spec, task.table.frame.columns).grid
+        if grid is None or not task.data.binary:
+            raise UserError("Chapter 11 needs a binary outcome and a `grid`.")
+        self.task, self.study, self.data = task, task.study, task.data
+        self.settings, self.degrees = self.study.spec.spatial, grid.degrees
+        self.recipe = task.recipe.for_ranking()
+        self.coordinates = pd.concat(map(self.column, (grid.latitude, grid.longitude)), axis=1)
+        self.places = positions(self.coordinates)
+        self.plan = replace(task.plan, headline="out_of_fold")
+        self.notes: list[str] = []
+
+    def column(self, name: str) -> pd.Series:
+        """A numeric column of the table, whether or not it is a predictor."""
+        numbers = self.task.table.frame.select_dtypes("number")
+        if name not in numbers:
+            raise unknown("numeric column", name, numbers.columns)
+        return numbers[name].iloc[self.data.features.index].set_axis(self.data.features.index)
+
+    def held_out(self, **changes: str | float) -> HeldOut:
+        """The primary model on the study's own folds, with some keys of its recipe changed."""
+        recipe = self.task.recipe.replace(**changes)
+        return self.study.engine.cross_validate(self.data, recipe, self.plan)
+
+    def random_split(self) -> Separation:
+        plan = leaks.random_split(self.data, self.plan, self.study.seed)
+        return self._beside_kriging(self.data, plan)
+
+    def grid_sweep(self) -> dict[float, Separation]:
+        found = {}
+        for degrees in sorted(self.settings.degrees):
+            cells = grid_cells(*self.coordinates.to_numpy().T, degrees)
+            data = replace(self.data, cohort=cells)
+            plan = self._grouped(data, FOLDS)
+            if self._usable(plan, f"{degrees:g}° cells", FOLDS):
+                found[degrees] = self._beside_kriging(data, plan)
+        return found
+
+    def by_region(self) -> Separation:
+        data = regroup(self.data, self.task.table.frame, self.settings.region)
+        if not 2 <= len(data.cohorts) <= MOST_REGIONS:
+            count = len(data.cohorts)
+            raise UserError(f"`spatial.region` needs 2 to {MOST_REGIONS} regions, not {count:,}.")
+        plan = Plan(leave_one_cohort_out(data), "leaving one region out", "out_of_fold")
+        return self._beside_kriging(data, plan)
+
+    @staticmethod
+    def within_regions(result: HeldOut) -> HeldOut:
+        """The same predictions, with the AUC within each region as their headline."""
+        return replace(result, plan=replace(result.plan, headline="within_cohort"))
+
+    def buffers(self) -> list[Buffer]:
+        """First with no buffer, and then with each that leaves enough to train on."""
+        plain = self._grouped(self.data, BUFFERED_FOLDS // (2 if self.study.quick else 1))
+        plans = {0.0: (plain, plain)}
+        for km in sorted(self.settings.buffers_km):
+            apart = buffered(plain, self.places, km)
+            pair = apart, thinned(plain, apart, self.study.seed)
+            if all(self._usable(plan, f"A buffer of {km:g} km") for plan in pair):
+                plans[km] = pair
+        jobs = [Job(self.data, self.recipe, plan) for pair in plans.values() for plan in pair]
+        results = self.study.engine.run(jobs)
+        return list(map(Buffer, plans, results[::2], results[1::2]))
+
+    def replication(self) -> HeldOut:
+        """The published recipe, stopped on the fold that it is scored on."""
+        recipe = self.settings.replication
+        if recipe is None or not recipe.early_stopping:
+            raise UserError("`spatial.replication` needs a booster with `early_stopping`.")
+        if self.study.quick:
+            recipe = recipe.replace(
+                early_stopping=min(recipe.early_stopping, 30),
+                params=recipe.params | {"borders": 32},
+            )
+        job = leaks.stop_on_test_fold(Job(self.data, recipe.for_ranking(), self.plan))
+        return self.study.engine.run([job])[0]
+
+    def _grouped(self, data: Dataset, count: int) -> Plan:
+        folds = grouped_kfold(data, data.cohort_codes, count, seed=self.study.seed)
+        return Plan(folds, f"{len(folds)} folds of whole cohorts", "out_of_fold")
+
+    def _usable(self, plan: Plan, name: str, folds: int = 2) -> bool:
+        smallest = min(len(fold.train) for fold in plan.folds)
+        enough = len(plan.folds) >= folds and smallest >= FEWEST_TRAINING_ROWS
+        if not (usable := enough and trains_on_every_class(self.data, plan.folds)):
+            self.notes.append(f"{name} would leave too little to train on, and was not run.")
+        return usable
+
+    def _beside_kriging(self, data: Dataset, plan: Plan) -> Separation:
+        kriging = Job(
+            data.with_features(self.coordinates), Recipe(name="kriging").for_ranking(), plan
+        )
+        results = self.study.engine.run([Job(data, self.recipe, plan), kriging])
+        return Separation(*results, separation_km(plan, self.places))

@@ -1,0 +1,115 @@
+"""Maps, variograms, and performance against distance."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from crosscohort.report.performance import Drawn
+from crosscohort.report.plots import draw_intervals, estimates_frame
+from crosscohort.report.style import BLUE, GREY, VERMILION, WIDTH, cue, panels, short
+from crosscohort.stats.spatial import Variogram
+from crosscohort.validation.spatial import Buffer, Separation
+
+SQUARES_ACROSS = 40
+
+
+def survey_map(coordinates: pd.DataFrame, layers: Mapping[str, np.ndarray]) -> Drawn:
+    """Means over squares of the map, so that no dot gives away a sample's exact place."""
+    extent = np.ptp(coordinates.to_numpy(), axis=0)
+    side = extent.max() / SQUARES_ACROSS
+    centres = (np.floor(coordinates.to_numpy() / side) + 0.5) * side
+    frame = pd.DataFrame(dict(layers))
+    squares = frame.groupby(
+        [pd.Series(centres[:, 0], name="y"), pd.Series(centres[:, 1], name="x")]
+    )
+    means = squares.mean().assign(Samples=squares.size()).reset_index()
+    stretch = 1 / np.cos(np.radians(np.clip(means["y"].mean(), -80, 80)))
+    tall = np.clip(0.62 * WIDTH * stretch * extent[0] / max(extent[1], side), 1.5, 3.6)
+    pure = means[frame.columns[0]].isin([0, 1])[means["Samples"] >= 4]
+    title = f"{len(frame):,} samples lie in {len(means)} squares of {side:.2g}°"
+    if len(pure):
+        title += f"; {pure.mean():.0%} of those with four or more hold one class only"
+    figure, grid = panels(title, len(layers), height=0.9 + tall * len(layers), sharex=True)
+    for axes, name in zip(grid, layers, strict=True):
+        sizes = 8 + 80 * means["Samples"] / means["Samples"].max()
+        dots = axes.scatter(means["x"], means["y"], sizes, means[name], edgecolors=GREY, lw=0.4)
+        figure.colorbar(dots, ax=axes, label=short(name, 34), aspect=25)
+        axes.set(title=short(name, 60), ylabel="Latitude (°)", aspect=stretch)
+    grid[-1].set_xlabel("Longitude (°)")
+    return figure, means.rename(columns={"y": "Latitude", "x": "Longitude"})
+
+
+def reach(fit: Variogram) -> str:
+    """Completes "samples resemble each other ..."."""
+    if fit.spatial_share < 0.1:
+        return "hardly more when close than when far apart"
+    distance = f"{float(f'{fit.range_km:.2g}'):,g} km"
+    return f"up to about {distance}" if fit.levels_off else f"beyond {distance}"
+
+
+def variograms(fits: Mapping[str, Variogram]) -> Drawn:
+    """The first is the outcome's."""
+    title = f"Outcomes resemble each other {reach(next(iter(fits.values())))}"
+    figure, grid = panels(title, 1, len(fits), height=3, sharex=True)
+    numbers = []
+    for axes, (name, fit) in zip(grid, fits.items(), strict=True):
+        bins = fit.bins[fit.bins["km"] > 0]
+        km = np.geomspace(bins["km"].min(), max(bins["km"].max(), fit.range_km), 100)
+        sizes = 4 + 60 * np.sqrt(bins["pairs"] / bins["pairs"].max())
+        axes.scatter(bins["km"], bins["semivariance"], sizes, color=BLUE)
+        axes.plot(km, fit(km), color=VERMILION)
+        if fit.levels_off:
+            axes.axvline(fit.range_km, color=GREY, linestyle=":")
+        axes.set(title=short(name, 26), xscale="log", xlabel="Distance (km)", ylim=0)
+        numbers.append(fit.bins.assign(fitted=fit(fit.bins["km"].to_numpy()), variable=name))
+    grid[0].set_ylabel("Semivariance")
+    return figure, pd.concat(numbers)
+
+
+def sweep(splits: Mapping[str, Separation]) -> Drawn:
+    """The model beside kriging under each split, and how far apart each keeps the rows."""
+    results = list(splits.values())
+    series = {
+        results[0].model.recipe.title: [one.model.headline for one in results],
+        "Kriging: coordinates only": [one.kriging.headline for one in results],
+    }
+    near, far = min(results, key=lambda one: one.km), max(results, key=lambda one: one.km)
+    title = (
+        f"AUC is {near.model.headline.value:.2f} with training samples {near.km:,.1f} km away, "
+        f"and {far.model.headline.value:.2f} at {far.km:,.0f} km"
+    )
+    figure, (left, right) = panels(
+        title, 1, 2, height=1.6 + 0.3 * len(splits), sharey=True, width_ratios=[3, 1]
+    )
+    for at, (label, areas) in enumerate(series.items()):
+        style = cue(at) | {"label": label, "offset": 0.24 * at - 0.12}
+        draw_intervals(left, areas, list(splits), reference=0.5, **style)
+    distances = [one.km for one in results]
+    bars = right.barh(range(len(splits)), distances, height=0.5, color=GREY)
+    right.bar_label(bars, [f"{km:,.{int(km < 10)}f}" for km in distances], size=8, padding=2)
+    right.margins(x=0.25)
+    right.tick_params(axis="y", length=0)
+    left.set(title="Discrimination", xlabel="AUC with 95% interval (dotted: chance)")
+    right.set(title="To nearest training row", xlabel="Median distance (km)")
+    figure.legend(loc="outside lower center", ncols=2)
+    frames = [
+        estimates_frame(dict(zip(splits, areas, strict=True)), "Split").assign(
+            Model=label, km=distances
+        )
+        for label, areas in series.items()
+    ]
+    return figure, pd.concat(frames)
+
+
+def buffer_table(buffers: Sequence[Buffer]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Buffer (km)": f"{km:g}",
+            "Mean training rows": round(np.mean([len(fold.train) for fold in apart.plan.folds])),
+            "AUC": apart.headline,
+            "AUC with as many rows dropped at random": control.headline.value if km else None,
+            "Paired difference": apart.minus(control) if km else None,
+        }
+        for km, apart, control in buffers
+    )

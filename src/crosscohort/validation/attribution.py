@@ -1,0 +1,157 @@
+"""SHAP values of held-out rows, and whether cohorts agree on them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from crosscohort.cache import Arrays
+from crosscohort.data.dataset import Dataset
+from crosscohort.models.explain import affordable_rows, explain, used_columns
+from crosscohort.stats.auc import Estimate, delong
+from crosscohort.stats.pooling import pool_aucs
+from crosscohort.validation.held_out import HeldOut
+from crosscohort.validation.nested import Predictor
+
+FEWEST_ROWS, FEWEST_PER_CLASS, MOST_GROUPS = 15, 5, 14
+
+
+def probe_columns(predictor: Predictor, train: Dataset, test: Dataset) -> Arrays:
+    return {"columns": np.array(used_columns(predictor))}
+
+
+def probe_shap(
+    predictor: Predictor, train: Dataset, test: Dataset, *, rows: int, folds: int
+) -> Arrays:
+    """Explain this fold's share of `rows`."""
+    count = max(min(rows, affordable_rows(predictor)) // folds, 2)
+    chosen = np.sort(np.random.RandomState(0).permutation(len(test))[:count])
+    found = explain(predictor, test.features.iloc[chosen], test.cohort[chosen])
+    return {
+        "chosen": chosen,
+        "values": found.values.astype(np.float32),
+        "columns": np.array(found.columns),
+        "words": np.array([found.scale, found.caveat]),
+        "prior": np.array([learner.prior_ for learner in predictor.learners_]).mean(axis=0),
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Attributions:
+    """Each row is explained by the model that did not see it."""
+
+    result: HeldOut
+    rows: np.ndarray
+    """Positions in the result's data."""
+    values: np.ndarray
+    """Rows x predictors x outputs; zero where a fold's model does not use the predictor."""
+    scale: str
+    caveat: str
+
+    @classmethod
+    def of(cls, result: HeldOut) -> Self:
+        """From a result that was made with `probe_shap`."""
+        names, rows, blocks = result.data.features.columns, [], []
+        for fold, probe in zip(result.plan.folds, result.probes, strict=True):
+            count, _, outputs = probe["values"].shape
+            blocks.append(np.zeros((count, len(names), outputs), np.float32))
+            blocks[-1][:, names.get_indexer(probe["columns"])] = probe["values"]
+            rows.append(fold.test[probe["chosen"]])
+        words = result.probes[0]["words"].tolist()
+        return cls(result, np.concatenate(rows), np.concatenate(blocks), *words)
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        return self.result.data.features.iloc[self.rows].reset_index(drop=True)
+
+    def frame(self, output: int = -1) -> pd.DataFrame:
+        return pd.DataFrame(self.values[..., output], columns=self.features.columns)
+
+    @cached_property
+    def sizes(self) -> pd.DataFrame:
+        """Absolute values, averaged over the classes."""
+        return pd.DataFrame(np.abs(self.values).mean(axis=2), columns=self.features.columns)
+
+    @cached_property
+    def importance(self) -> pd.Series:
+        """Mean absolute SHAP, largest first."""
+        return self.sizes.mean().sort_values(ascending=False, kind="stable")
+
+    def top(self, count: int) -> list[str]:
+        return self.importance.index[:count].tolist()
+
+    def directions(self, names: list[str], rows: np.ndarray | slice = slice(None)) -> pd.Series:
+        """Rank correlation of each numeric predictor with its own SHAP values."""
+        numbers = self.features.loc[rows, names].select_dtypes("number")
+        own = self.frame().loc[rows, numbers.columns].where(numbers.notna())
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return numbers.rank().corrwith(own.rank()).reindex(names)
+
+    @property
+    def level_score(self) -> np.ndarray:
+        """Held-out scores, with the differences between folds' training prevalences removed."""
+        priors = np.array([probe["prior"][-1] for probe in self.result.probes])[self.result.fold]
+        return self.result.score - priors + priors.mean()
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Predictors x groups, for the leading predictors and the largest groups."""
+
+    ranks: pd.DataFrame
+    """Among all predictors."""
+    directions: pd.DataFrame
+    """Which way the model reads the predictor there."""
+    observed: pd.DataFrame
+    """The predictor's own AUC for the outcome there, which owes nothing to the model."""
+    summary: pd.DataFrame
+    rank_correlation: float
+    """Median over pairs of groups, on the predictors shown."""
+
+
+def agreement(found: Attributions, groups: np.ndarray, count: int) -> Agreement:
+    """`groups` has a label for each row of the data."""
+    data, names, own = found.result.data, found.top(count), groups[found.rows]
+    sizes = pd.Series(groups[found.result.rows]).value_counts()
+    explained = pd.Series(own).value_counts().reindex(sizes.index)
+    shown = sorted(sizes.index[explained >= FEWEST_ROWS][:MOST_GROUPS])
+    means = found.sizes.groupby(own).mean().loc[shown].T
+    ranks = means.rank(ascending=False, method="max").loc[names]
+    directions = pd.DataFrame({g: found.directions(names, own == g) for g in shown}, index=names)
+
+    observed, pooled = pd.DataFrame(np.nan, names, shown), dict.fromkeys(names, Estimate(np.nan))
+    positive = (data.outcome == len(data.classes) - 1).astype(int)
+    members = {
+        group: found.result.rows[groups[found.result.rows] == group] for group in sizes.index
+    }
+    for name, column in data.features[names].select_dtypes("number").items():
+        values, areas = column.to_numpy(), {}
+        for group, rows in members.items():
+            rows = rows[~np.isnan(values[rows])]
+            if np.bincount(positive[rows], minlength=2).min() >= FEWEST_PER_CLASS:
+                areas[group] = delong(positive[rows], values[rows], data.subject[rows])
+        observed.loc[name] = pd.Series(
+            {g: area.auc for g, area in areas.items() if area}, dtype=float
+        )
+        pooled[name] = pool_aucs(list(filter(None, areas.values()))).estimate
+
+    overall = np.sign(found.directions(names))
+    summary = pd.DataFrame(
+        {
+            "direction": overall,
+            "same_sign": np.sign(directions).eq(overall, axis=0).sum(axis=1),
+            "signed": directions.notna().sum(axis=1),
+            "auc": pd.Series(pooled),
+        }
+    )
+    low, high = np.array(list(pooled.values()))[:, 1:].T
+    summary["borne_out"] = np.where(overall > 0, low > 0.5, (overall < 0) & (high < 0.5))
+    pairs = ranks.corr("spearman").to_numpy()[np.triu_indices(len(shown), 1)]
+    return Agreement(ranks, directions, observed, summary, pd.Series(pairs).median())
+
+
+def selection_frequency(result: HeldOut) -> pd.Series:
+    """In how many folds each predictor was used, from a result made with `probe_columns`."""
+    return pd.Series(np.concatenate([probe["columns"] for probe in result.probes])).value_counts()
