@@ -17,16 +17,14 @@ execute:
 parse:
   myst_enable_extensions: [colon_fence, deflist]
 
-html:
-  home_page_in_navbar: true
-
-launch_buttons:
-  binderhub_url: ""
-
 sphinx:
   config:
     html_static_path: [book/static]
     html_css_files: [book.css]
+    html_theme_options:
+      navbar_persistent: []
+      use_download_button: false
+      home_page_in_toc: true
     html_show_sourcelink: false
     html_copy_source: false
     myst_heading_anchors: 3

@@ -67,6 +67,11 @@ class Chapter:
         title = "Answer (SIMULATED data)" if self.study.simulated else "Answer"
         self.show(html.box(title, html.paragraphs(text), "tip cc-answer"))
 
+    def skip(self, reason: str) -> None:
+        """In place of `answer`, when there is nothing to run. The page then holds this alone."""
+        self._record["answer"] = reason
+        self.show(html.box("Skipped", html.paragraphs(reason), "note cc-skipped cc-answer"))
+
     def table(
         self,
         name: str,

@@ -141,7 +141,8 @@ class Task:
     def title(self) -> str:
         if self.spec.title or self.spec.continuous:
             return self.spec.title or str(self.spec.outcome)
-        return " vs ".join(reversed(self.data.classes) if self.data.binary else self.data.classes)
+        classes = self.data.classes[::-1] if self.data.binary else self.data.classes
+        return f"{self.spec.outcome} ({' vs '.join(classes)})"
 
     @property
     def table(self) -> Table:

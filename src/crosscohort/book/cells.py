@@ -95,7 +95,10 @@ def as_page(executed: NotebookNode) -> NotebookNode:
         leading += [output.data["text/html"] for output in first]
         cell.outputs = [output for output in shown if output not in first]
         cell.execution_count = None
-        _tagged(cell, "hide-input")
+        _tagged(cell, "remove-cell" if cell.source == "chapter.close()" else "hide-input")
+    if any('cc-skipped cc-answer"' in markup for markup in leading):
+        rest = [cell for cell in rest if cell.cell_type == "code"]
+        rest = [_tagged(cell, "remove-cell") for cell in rest]
     return _numbered([title, *map(html_cell, leading), *rest])
 
 
@@ -107,7 +110,9 @@ def _leads(markup: str) -> bool:
 def html_cell(markup: str) -> NotebookNode:
     """HTML as a cell's output, where no Markdown or MyST is ever read."""
     output = nbformat.v4.new_output("display_data", {"text/html": markup})
-    return _tagged(new_code_cell(outputs=[output]), "remove-input")
+    return _tagged(
+        new_code_cell("# Saved from the published run.", outputs=[output]), "remove-input"
+    )
 
 
 def page_of(cells: list[NotebookNode]) -> NotebookNode:

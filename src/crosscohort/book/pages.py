@@ -43,7 +43,8 @@ def chapter_title(chapter: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """Text that Markdown will show as it is."""
+    """A title that Markdown will show as it is. The theme's print header would run a tag."""
+    text = text.replace("<", "\uff1c").replace(">", "\uff1e")
     return re.sub(r"[^\w\s]|_", lambda match: f"&#{ord(match[0])};", " ".join(text.split()))
 
 

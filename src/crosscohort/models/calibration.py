@@ -36,7 +36,10 @@ class Calibrator(BaseEstimator):
         self.method = method
 
     def fit(self, scores: np.ndarray, y: np.ndarray, cohorts: np.ndarray | None = None) -> Self:
-        """`scores` come from `evidence`, and `cohorts` are integer codes."""
+        """`scores` come from `evidence`, and `cohorts` are integer codes.
+
+        Several models' scores, along a third axis, are stacked: each gets a slope of its own.
+        """
         if self.method == "isotonic":
             from sklearn.isotonic import IsotonicRegression
 
@@ -47,13 +50,15 @@ class Calibrator(BaseEstimator):
         strata = together
         if cohorts is not None:
             strata = np.where(np.bincount(cohorts)[cohorts] >= SIZEABLE_COHORT, cohorts + 1, 0)
-        self.slope_, _ = _fit_softmax(scores, y, strata, SLOPE_BOUNDS)
-        _, self.intercepts_ = _fit_softmax(scores, y, together, (self.slope_, self.slope_))
+        stacked = np.atleast_3d(scores)
+        slopes, _ = _fit_softmax(stacked, y, strata, [SLOPE_BOUNDS] * stacked.shape[2])
+        _, self.intercepts_ = _fit_softmax(stacked, y, together, [(s, s) for s in slopes])
+        self.slope_ = slopes.reshape(scores.shape[2:])[()]
         return self
 
     def predict_proba(self, scores: np.ndarray) -> np.ndarray:
         if self.method != "isotonic":
-            return softmax(self.slope_ * scores + self.intercepts_, axis=1)
+            return softmax(np.dot(scores, self.slope_) + self.intercepts_, axis=1)
         stepped = np.interp(scores[:, 1] - scores[:, 0], self.knots_, self.levels_)
         # A trace of the score breaks the ties within a step, and keeps clear of 0 and 1.
         positive = 0.995 * stepped + 0.005 * softmax(scores, axis=1)[:, 1]
@@ -61,17 +66,20 @@ class Calibrator(BaseEstimator):
 
 
 def _fit_softmax(
-    scores: np.ndarray, y: np.ndarray, strata: np.ndarray, slopes: tuple[float, float]
-) -> tuple[float, np.ndarray]:
-    """The slope and common intercepts, allowing each stratum shrunken intercepts of its own."""
+    scores: np.ndarray, y: np.ndarray, strata: np.ndarray, slopes: list[tuple[float, float]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes and mean intercepts, allowing each stratum shrunken intercepts of its own."""
     scores, classes, groups = np.ascontiguousarray(scores.T), scores.shape[1], strata.max() + 1
+    first, by_model = len(slopes), scores.reshape(len(slopes), -1)
     # Platt's soft targets keep the slope finite when the classes separate.
     doubt = 1 / (np.bincount(y, minlength=classes)[y] + 2)
     targets = np.where(np.arange(classes)[:, None] == y, 1 - doubt, doubt / (classes - 1))
 
     def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
-        common, own = theta[1 : classes + 1, None], theta[classes + 1 :].reshape(classes, groups)
-        logits = theta[0] * scores + (common + own).take(strata, axis=1)
+        common = theta[first : first + classes, None]
+        own = theta[first + classes :].reshape(classes, groups)
+        logits = (theta[:first] @ by_model).reshape(classes, -1)
+        logits += (common + own).take(strata, axis=1)
         logits -= logits.max(axis=0)
         odds = np.exp(logits)
         totals = odds.sum(axis=0)
@@ -79,14 +87,16 @@ def _fit_softmax(
         by_stratum = np.array([np.bincount(strata, row, groups) for row in residual])
         shrinkage = own / COHORT_INTERCEPT_VARIANCE
         value = np.log(totals).sum() - np.vdot(targets, logits) + np.vdot(own, shrinkage) / 2
-        parts = [np.vdot(residual, scores), by_stratum.sum(axis=1), by_stratum + shrinkage]
+        parts = [by_model @ residual.ravel(), by_stratum.sum(axis=1), by_stratum + shrinkage]
         return value / len(y), np.concatenate([np.ravel(part) for part in parts]) / len(y)
 
-    start = np.zeros(1 + classes * (groups + 1))
-    start[0] = np.clip(1.0, *slopes)
-    bounds = [slopes] + [(None, None)] * (len(start) - 1)
+    start = np.zeros(first + classes * (groups + 1))
+    start[:first] = np.clip(1.0, *np.transpose(slopes))
+    bounds = [*slopes, *[(None, None)] * (len(start) - first)]
     theta = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return float(theta[0]), theta[1 : classes + 1]
+    own = theta[first + classes :].reshape(classes, groups)
+    own = theta[first + classes :].reshape(classes, groups)
+    return theta[:first], theta[first : first + classes] + own.mean(axis=1) + own.mean(axis=1)
 
 
 def best_threshold(positive: np.ndarray, probability: np.ndarray, rule: str) -> float:

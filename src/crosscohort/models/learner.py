@@ -127,7 +127,7 @@ class Learner(BaseEstimator):
         self.estimator_ = estimator
         if hasattr(estimator, "estimators_") and hasattr(estimator, "n_jobs"):
             # Threads would add up the trees in any order, and so break ties at random.
-            estimator.n_jobs = None
+            estimator.n_jobs = 1
         if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
             self.notes_.append(f"{recipe.title} stopped before it had converged.")
         self.notes_ += [note] if note else []

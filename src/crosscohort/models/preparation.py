@@ -32,6 +32,7 @@ class Preparation(BaseEstimator):
         min_prevalence: float = 0.0,
         pseudocount: float | None = None,
         scale: bool = True,
+        dtype: str = "float32",
     ) -> None:
         self.impute = impute
         self.method = method
@@ -39,6 +40,7 @@ class Preparation(BaseEstimator):
         self.min_prevalence = min_prevalence
         self.pseudocount = pseudocount
         self.scale = scale
+        self.dtype = dtype
 
     @classmethod
     def of(cls, recipe: Recipe, *, scale: bool) -> Self:
@@ -103,7 +105,7 @@ class Preparation(BaseEstimator):
 
     def _numbers(self, X: pd.DataFrame) -> np.ndarray:
         numbers = X if X.columns.tolist() == self.numeric_ else X[self.numeric_]
-        return np.array(numbers.to_numpy(), dtype=np.float32, order="F")
+        return np.array(numbers.to_numpy(), dtype=self.dtype, order="F")
 
     def _fit_imputation(self, numbers: np.ndarray) -> None:
         # Sorting puts NaN last, and is many times faster than nanmedian.
@@ -134,7 +136,7 @@ class Preparation(BaseEstimator):
             pd.Index(levels).get_indexer(X[name].astype(object))[:, None] == np.arange(len(levels))
             for name, levels in self.levels_.items()
         ]
-        return np.hstack([numbers, *indicators], dtype=np.float32) if indicators else numbers
+        return np.hstack([numbers, *indicators], dtype=self.dtype) if indicators else numbers
 
     def _varying(self, matrix: np.ndarray) -> np.ndarray:
         return matrix if self.varies_.all() else matrix[:, self.varies_]

@@ -19,7 +19,7 @@ class Estimate(NamedTuple):
     def __format__(self, spec: str) -> str:
         if np.isnan(self.value):
             return "not estimable"
-        value, low, high = (format(number, spec or ".2f") for number in self)
+        value, low, high = (format(number, (spec or ".2f").replace(".", "z.")) for number in self)
         return value if np.isnan(self.low) else f"{value} ({low} to {high})"
 
     def __str__(self) -> str:

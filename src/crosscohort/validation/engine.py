@@ -27,6 +27,8 @@ from crosscohort.validation.workers import Workers
 
 Probe = Callable[[Predictor, Dataset, Dataset], Arrays]
 LARGE_CELLS = 5_000_000
+# How each library refuses an argument; by name, so that none has to be imported.
+_REFUSALS = ("InvalidParameterError", "XGBoostError", "CatBoostError", "LightGBMError")
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,9 +142,9 @@ def _run_fold(
     model = Predictor(recipe, replace(runtime, threads=threads, portable=probe is not None))
     try:
         model.fit(train, watch=test if stops_on_test else None)
-    except ValueError as error:
-        if type(error).__name__ == "InvalidParameterError":
-            raise UserError(str(error)) from None
+    except Exception as error:
+        if type(error).__name__ in _REFUSALS:
+            raise UserError(f"{recipe.title}: {str(error).splitlines()[0]}") from None
         raise
     probability = model.predict_proba(test.features, test.cohort)
     if not np.isfinite(probability).all():
@@ -158,23 +160,20 @@ def _run_fold(
 @cache
 def _engine_code() -> str:
     package = Path(__file__).parents[1]
-    steps = ("abundance", "batch", "calibration", "catalogue", "features", "learner", "linear")
-    files = [f"models/{step}.py" for step in (*steps, "preparation", "weights")] + ["device.py"]
-    files += ["validation/engine.py", "validation/nested.py", "validation/splitters.py"]
+    files = ["device.py", *(f"validation/{name}.py" for name in ("engine", "nested", "splitters"))]
+    files += ["models", "data/abundance.py", "stats/auc.py", "stats/metrics.py"]
     libraries = [version(name) for name in ("crosscohort", "scikit-learn", "numpy", "scipy")]
     return digest([source_digest(package / name) for name in files], libraries)
 
 
 def _model_code(recipe: Recipe) -> list[str]:
-    """What else decides this recipe's numbers: its own source code, or its library's version."""
+    """What else decides this recipe's numbers: its source, its library's version, its weights."""
     model = catalogue.entry(recipe.name)
-    paths = [model.classifier or model.regressor]
-    paths.append(catalogue.REPRESENTATIONS.get((recipe.represent or {}).get("name", "")))
     found = [version(recipe.name)] if recipe.name in ("xgboost", "catboost", "lightgbm") else []
-    for path in filter(None, paths):
-        if path.startswith("crosscohort"):
-            file = Path(inspect.getfile(resolve_name(path)))
-            found.append(source_digest(file if file.parent.name == "models" else file.parent))
+    if (path := model.classifier or "").startswith("crosscohort"):
+        found.append(source_digest(Path(inspect.getfile(resolve_name(path))).parent))
+    if (checkpoint := recipe.params.get("checkpoint")) and Path(checkpoint).is_dir():
+        found.append(source_digest(Path(checkpoint), "*"))
     return found
 
 

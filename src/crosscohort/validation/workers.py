@@ -35,7 +35,7 @@ def _thread_pools() -> ThreadpoolController:
 
 def _numbered(position: int, threads: int, work: Callable[..., Any], *arguments: Any) -> Any:
     # BLAS stays on one thread whatever `threads` is, as its sums depend on the count.
-    with _thread_pools().limit(limits=1):
+    with _thread_pools().limit(limits=1), parallel_config(backend="threading", n_jobs=1):
         return position, work(*arguments, threads)
 
 

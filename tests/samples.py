@@ -1,0 +1,28 @@
+"""Small simulated tables for tests."""
+
+import numpy as np
+import pandas as pd
+
+from crosscohort.data.build import build_dataset
+from crosscohort.data.roles import Roles
+from crosscohort.data.simulate import simulate_features, simulate_samples
+from crosscohort.data.table import Table
+
+ROLES = {"outcome": "label", "cohort": "cohort", "subject": "subject", "id": "sample"}
+NAMES = [f"x{at}" for at in range(8)]
+
+
+def cohort_frame(seed=0, classes=("control", "case"), names=NAMES, signal=0.8, **sizes):
+    """With a categorical column and some gaps."""
+    rng = np.random.default_rng(seed)
+    samples = simulate_samples(rng, classes, **{"cohorts": 4, "subjects": 30} | sizes)
+    features = simulate_features(rng, samples, names, signal=signal)
+    features = features.mask(rng.random(features.shape) < 0.03)
+    samples["sex"] = rng.choice(["F", "M"], len(samples))
+    return pd.concat([samples, features], axis=1)
+
+
+def dataset(frame=None, **roles):
+    target = {} if {"classes", "continuous"} & set(roles) else {"positive": "case"}
+    frame = cohort_frame() if frame is None else frame
+    return build_dataset(Table(frame), Roles.parse(ROLES | target | roles))
