@@ -33,7 +33,7 @@ class Scores:
     notes: list[str]
     inputs: Inputs
     contributions: pd.DataFrame | None = None
-    """Each predictor's SHAP value in each row, if reasons were asked for."""
+    """Each predictor's SHAP value in each row, if reasons were asked for and can be had."""
 
 
 @dataclass(frozen=True)
@@ -119,13 +119,15 @@ class SavedModel:
             notes.append(f"Not used by the model: {listing(unused)}.")
 
         predictors = self._predictors(inputs.values)
-        answers = self._answers(self.predictor.predict_proba(predictors))
+        probability = self.predictor.predict_proba(predictors)
+        answers = self._answers(probability)
         contributions = None
         if reasons:
             from crosscohort.saved.reasons import explain_rows, top_reasons
 
-            contributions, note = explain_rows(self.predictor, predictors)
-            answers = answers.join(top_reasons(contributions, reasons))
+            contributions, note = explain_rows(self.predictor, predictors, probability)
+            if contributions is not None:
+                answers = answers.join(top_reasons(contributions, reasons))
             notes.append(note)
         # With no value at all, a prediction would describe the training medians and not the row.
         answers = answers.mask(inputs.values.isna().all(axis=1), axis=0)

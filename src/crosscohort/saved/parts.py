@@ -13,6 +13,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from crosscohort.errors import UserError, listing
 from crosscohort.settings import Settings
@@ -35,7 +36,7 @@ _MODULES = {
     "models.fusion.blocks": "PreparedBlocks",
     "models.fusion.diablo": "Diablo",
     "models.fusion.sparse_pls": "Projection",
-    "models.fusion.stack": "Stack",
+    "models.fusion.late": "LateFusion",
 }
 _OWN_TYPES = {
     name: f"crosscohort.{module}:{name}"
@@ -76,6 +77,8 @@ def to_files(model: Any) -> dict[str, bytes]:
             return {"tuple": encode(list(value))}
         if kind is dict:
             return {"dict": [encode(list(pair)) for pair in value.items()]}
+        if kind is pd.DataFrame:
+            return {"frame": encode(value.to_dict("list"))}
         if kind is bytes and owner in _BOOSTER_SUFFIXES:
             return {"booster": attach(value, _BOOSTER_SUFFIXES[owner])}
         if _OWN_TYPES.get(name := kind.__name__) == f"{kind.__module__}:{name}":
@@ -106,6 +109,8 @@ def from_files(files: Mapping[str, bytes]) -> Any:
                 return tuple(decode(items))
             case {"dict": pairs}:
                 return dict(decode(pairs))
+            case {"frame": columns}:
+                return pd.DataFrame(decode(columns))
             case {"booster": name}:
                 return files[name]
             case {"skops": name}:
@@ -174,5 +179,5 @@ def _from_skops(content: bytes) -> Any:
 def _cannot_save(types: list[str]) -> UserError:
     return UserError(
         f"This model cannot be saved: {listing(types, 3)} is not among the types that a saved "
-        "model may hold. Use a model from the catalogue, fitted with --device cpu."
+        "model may hold. Use a model from the catalogue."
     )
