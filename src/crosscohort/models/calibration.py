@@ -95,8 +95,7 @@ def _fit_softmax(
     bounds = [*slopes, *[(None, None)] * (len(start) - first)]
     theta = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     own = theta[first + classes :].reshape(classes, groups)
-    own = theta[first + classes :].reshape(classes, groups)
-    return theta[:first], theta[first : first + classes] + own.mean(axis=1) + own.mean(axis=1)
+    return theta[:first], theta[first : first + classes] + own.mean(axis=1)
 
 
 def best_threshold(positive: np.ndarray, probability: np.ndarray, rule: str) -> float:
