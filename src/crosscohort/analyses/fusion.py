@@ -1,0 +1,169 @@
+"""What combining blocks adds to prediction, and what the blocks have in common."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosscohort.cache import Arrays
+from crosscohort.data.dataset import Dataset
+from crosscohort.errors import UserError, unknown
+from crosscohort.models.fusion.blocks import PreparedBlocks, Steps
+from crosscohort.models.fusion.cca import RegularisedCCA
+from crosscohort.models.fusion.diablo import DISTANCES, VOTES
+from crosscohort.models.fusion.late import subsets
+from crosscohort.models.recipe import Recipe
+from crosscohort.stats.auc import Estimate
+from crosscohort.stats.bootstrap import bootstrap
+from crosscohort.stats.metrics import confusion
+from crosscohort.study import Task
+from crosscohort.validation.engine import Job
+from crosscohort.validation.held_out import HeldOut
+from crosscohort.validation.leaks import impute_per_class
+from crosscohort.validation.nested import calls
+from crosscohort.validation.plan import Split, make_plan
+
+# The size of the clinical block in the study that imputed by class.
+NOISE_SHAPE, NOISE_MISSING = (4596, 8), 0.1
+
+
+def recipes(task: Task) -> list[Recipe]:
+    """Late fusion, DIABLO and one forest on all columns: the task's own, or else the defaults."""
+    if len(task.data.blocks) < 2 or not task.data.classes:
+        raise UserError(
+            "Chapter 12 needs a categorical outcome, and two or more blocks under `data.blocks`."
+        )
+    declared = {r.name: r for r in reversed([task.recipe, *task.spec.compare]) if not r.columns}
+    fusions, shared = ("late_fusion", "diablo"), {}
+    for recipe in filter(None, map(declared.get, fusions)):
+        shared |= {key: recipe.params[key] for key in recipe.params.keys() & {"preparation"}}
+    defaults = [Recipe(name=name, params=shared) for name in fusions]
+    defaults.append(Recipe(name="random_forest", label="Concatenation"))
+    return [declared.get(recipe.name, recipe) for recipe in defaults]
+
+
+def gathered(result: HeldOut, key: str) -> np.ndarray:
+    """A row-level array that each fold recorded, in the order of the predictions."""
+    tested = np.concatenate([fold.test for fold in result.plan.folds])
+    return np.concatenate([fold[key] for fold in result.probes])[np.argsort(tested, kind="stable")]
+
+
+def block_names(late: HeldOut) -> list[str]:
+    return late.probes[0]["blocks"].tolist()
+
+
+def by_subset(late: HeldOut) -> dict[tuple[str, ...], HeldOut]:
+    """Each subset's predictions, from the forests that late fusion has already grown."""
+    names, probabilities = block_names(late), gathered(late, "subsets").swapaxes(0, 1)
+    return {
+        tuple(names[at] for at in subset): replace(late, probability=own, called=calls(own, 0.5))
+        for subset, own in zip(subsets(len(names)), probabilities, strict=True)
+    }
+
+
+def balanced_error(outcome: np.ndarray, called: np.ndarray, weights: Any = None) -> float:
+    """The share of each class that is called wrongly, averaged over the classes."""
+    matrix = confusion(outcome, called, max(outcome.max(), called.max()) + 1, weights)
+    present = matrix.sum(axis=1) > 0
+    return float(1 - np.mean(np.diag(matrix)[present] / matrix.sum(axis=1)[present]))
+
+
+def vote_errors(diablo: HeldOut) -> pd.DataFrame:
+    """Balanced error rates with intervals: a row per distance, a column per vote."""
+
+    def error(rule: str) -> Estimate:
+        statistic = partial(balanced_error, diablo.outcome, gathered(diablo, rule))
+        return bootstrap(statistic, diablo.clusters, seed=diablo.seed)[0]
+
+    rows = [[error(f"{vote} {distance}") for vote in VOTES] for distance in DISTANCES]
+    return pd.DataFrame(rows, index=DISTANCES, columns=VOTES)
+
+
+@dataclass(frozen=True)
+class SharedAxis:
+    """The first pair of canonical variates of two blocks."""
+
+    pair: tuple[str, str]
+    trained: float
+    """Their correlation in the rows that chose them."""
+    held_out: Estimate
+    """Their correlation in held-out rows, within cohorts."""
+    structure: list[pd.Series]
+    """For each block, every feature's correlation with its variate."""
+
+
+def shared_axis(task: Task, preparation: Steps | None) -> SharedAxis:
+    settings, data = task.study.spec.fusion, task.data
+    first, second = settings.pair or sorted(data.blocks, key=lambda b: -len(data.blocks[b]))[:2]
+    for name in {first, second} - data.blocks.keys():
+        raise unknown("block under `fusion.pair`", name, data.blocks)
+    if first == second:
+        raise UserError("`fusion.pair` must name two different blocks.")
+    choices = {"pair": (first, second), "preparation": preparation, "ridge": settings.ridge}
+    folds = task.held_out(Recipe(name="majority"), partial(_held_out_variates, **choices))
+    left, right = gathered(folds, "variates").T
+
+    def correlation(weights: np.ndarray) -> float:
+        return weights @ (left * right) / np.sqrt((weights @ left**2) * (weights @ right**2))
+
+    prepared, model, blocks = _fit_cca(data, **choices)  # type: ignore[arg-type]
+    structure = [
+        pd.DataFrame(values, columns=prepared.features(name)).corrwith(pd.Series(variates[:, 0]))
+        for name, values, variates in zip(
+            (first, second), blocks, model.transform(*blocks), strict=True
+        )
+    ]
+    held_out = bootstrap(correlation, folds.clusters, seed=folds.seed)[0]
+    return SharedAxis((first, second), model.score(*blocks), held_out, structure)
+
+
+def _fit_cca(
+    data: Dataset, pair: tuple[str, str], preparation: Steps | None, ridge: Any
+) -> tuple[PreparedBlocks, RegularisedCCA, list[np.ndarray]]:
+    prepared = PreparedBlocks.fit(data.blocks, preparation, data.features, scale=True)
+    blocks = _pair_values(prepared, data, pair)
+    return prepared, RegularisedCCA(1, ridge=ridge).fit(*blocks), blocks
+
+
+def _pair_values(
+    prepared: PreparedBlocks, data: Dataset, pair: tuple[str, str]
+) -> list[np.ndarray]:
+    values = prepared.transform(data.features)
+    return [values[name] for name in pair]
+
+
+def _held_out_variates(_: Any, train: Dataset, test: Dataset, **choices: Any) -> Arrays:
+    prepared, model, _ = _fit_cca(train, **choices)
+    variates = np.hstack(model.transform(*_pair_values(prepared, test, choices["pair"])))
+    # A shift between cohorts would pass for agreement between blocks.
+    return {
+        "variates": variates
+        - pd.DataFrame(variates).groupby(test.cohort).transform("mean").to_numpy()
+    }
+
+
+def imputation_leak(task: Task) -> dict[str, dict[str, Estimate]]:
+    """AUCs with gaps filled by class and filled in-fold: for noise, then each block with gaps."""
+    seed = task.study.seed
+    rng, rows = np.random.default_rng(seed), np.arange(NOISE_SHAPE[0])
+    values = pd.DataFrame(rng.normal(size=NOISE_SHAPE)).add_prefix("noise ")
+    values = values.mask(rng.random(NOISE_SHAPE) < NOISE_MISSING)
+    noise = Dataset(values, rng.permutation(rows % 2), ("a", "b"), np.full(len(rows), "All"), rows)
+    forest = Recipe(params={"n_estimators": 100, "min_samples_leaf": 1}).for_ranking()
+    linear = Recipe(name="logistic", params={"C": 1.0}).for_ranking()
+    plan = make_plan(noise, Split(), seed)
+    cases = {
+        "Simulated noise, forest": Job(noise, forest, plan),
+        "Simulated noise, logistic": Job(noise, linear, plan),
+    }
+    for name in task.data.blocks:
+        if (block := task.data.select([name])).numeric.isna().any(axis=None):
+            cases[f"{name}, forest"] = Job(block, forest, task.plan)
+    leaky = [replace(job, data=impute_per_class(job.data)) for job in cases.values()]
+    results = task.study.engine.run([*leaky, *cases.values()])
+    return {
+        name: {"By class": results[at].headline, "In-fold": results[len(cases) + at].headline}
+        for at, name in enumerate(cases)
+    }

@@ -1,0 +1,1 @@
+"""Models of several blocks of predictors measured on the same samples."""
