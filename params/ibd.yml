@@ -79,6 +79,7 @@ study:
       negative: CD
       compare:
         - *ridge
+        - {name: random_forest, params: {n_estimators: 100}}
         - name: xgboost
           label: Original recipe
           select_l1: 0.1
@@ -96,10 +97,9 @@ study:
       negative: CD
       model: {name: random_forest, params: {n_estimators: 100, min_samples_leaf: 1}}
 
-  chapters: ["03", "04", "05", "06"]
+  chapters: ["01", "02", "03", "04", "05", "06", "15"]
   audit:
-    model: {name: random_forest, params: {n_estimators: 60}}
-    permutations: 49
+    model: {name: random_forest, params: {n_estimators: 100}}
     repeated: hmp2
   ablation:
     tasks: [crohn_vs_uc, ibd_vs_control]

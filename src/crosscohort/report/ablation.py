@@ -19,11 +19,11 @@ def gains(variants: Sequence[Variant], subject: str) -> Drawn:
     helps = sum(gain.low > 0 for gain in estimates.values())
     hurts = sum(gain.high < 0 for gain in estimates.values())
     finding = (
-        f"clearly better in {helps}, and clearly worse in {hurts}, of {len(variants)} variants"
+        f"of {len(variants)} variants, {helps or 'none'} clearly helped and {hurts or 'none'} hurt"
         if helps or hurts
         else "no variant clearly differs from the reference"
     )
-    axis = "Headline AUC minus the reference's, with 95% interval"
+    axis = "Paired change in AUC from the reference, with 95% interval"
     figure = interval_figure(f"{subject}: {finding}", estimates, axis, reference=0, numbers="+.3f")
     return figure, estimates_frame(estimates, "Variant")
 

@@ -12,9 +12,16 @@ from crosscohort.report.plots import draw_heatmap, draw_intervals, estimates_fra
 from crosscohort.report.style import SKY, VERMILION, cue, panels
 from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate
+from crosscohort.validation.ablation import point_auc
 from crosscohort.validation.audit import BRIER, Mistake
 from crosscohort.validation.held_out import HeldOut
+from crosscohort.validation.plan import Plan
 from crosscohort.validation.symptoms import Permutation
+
+
+def measure_name(plan: Plan, cohort: str) -> str:
+    within = plan.headline == "within_cohort"
+    return f"mean AUC within {words.plural(cohort)}" if within else "AUC of all rows"
 
 
 def inflation(mistakes: Sequence[Mistake], subject: str) -> Drawn:
@@ -45,22 +52,22 @@ def mistakes_table(mistakes: Sequence[Mistake]) -> pd.DataFrame:
         {
             "Mistake": mistake.name,
             "What is compared": mistake.how,
-            "Headline without": mistake.sound.headline.value,
-            "With": mistake.leaky.headline.value,
+            "AUC without": point_auc(mistake.sound),
+            "AUC with": point_auc(mistake.leaky),
             "Change in Brier score": round(mistake.gains[BRIER].value, 3),
         }
         for mistake in mistakes
     )
 
 
-def finding(mistakes: Sequence[Mistake]) -> str:
-    """The mistakes that clearly raise the headline, largest first."""
-    gains = {mistake.name.lower(): mistake.headline_gain for mistake in mistakes}
+def finding(mistakes: Sequence[Mistake], measure: str) -> str:
+    """The mistakes that clearly raise the AUC, largest first."""
+    gains = {mistake.name.lower(): mistake.auc_gain for mistake in mistakes}
     ranked = sorted(gains.items(), key=lambda item: -item[1].value)
     if clear := [f"{name} ({gain.value:+.2f})" for name, gain in ranked if gain.low > 0]:
-        return f"Mistakes that clearly raise the headline AUC: {words.joined(clear)}."
+        return f"these mistakes clearly raise the {measure}: {words.joined(clear)}."
     name, gain = ranked[0]
-    return f"No mistake clearly raises the headline AUC; the largest is {name}, {gain:+.2f}."
+    return f"no mistake clearly raises the {measure}; the largest is {name}, {gain:+.2f}."
 
 
 def people_mixed(random: HeldOut, by_subject: HeldOut, subject: str) -> Drawn:
@@ -85,13 +92,13 @@ def recognised(result: HeldOut, cohort: str) -> Drawn:
     return figure, shares.rename_axis(f"True {cohort}").reset_index()
 
 
-def permutation(test: Permutation, subject: str, axis: str) -> Drawn:
+def permutation(test: Permutation, subject: str, measure: str) -> Drawn:
     reached = int(np.sum(test.null >= test.observed))
     title = f"{subject}: {reached} of {len(test.null)} shuffles reach the real labels' AUC"
     figure, (axes,) = panels(title, height=2.6)
     axes.hist(test.null, bins="auto", color=SKY, edgecolor="white", label="Shuffled labels")
     axes.axvline(test.observed, color=VERMILION, linewidth=2, label="Real labels")
-    axes.set(xlabel=axis, ylabel="Shuffles")
+    axes.set(xlabel=measure[0].upper() + measure[1:], ylabel="Shuffles")
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(loc="outside right center")
     labels = ["real", *["shuffled"] * len(test.null)]

@@ -84,8 +84,8 @@ def span(estimates: pd.Series) -> str:
 
 def operating_points(rates: pd.DataFrame, subject: str) -> Drawn:
     title = (
-        f"{subject}: one rule gives sensitivities of {span(rates['Sensitivity'])} "
-        f"and specificities of {span(rates['Specificity'])}"
+        f"{subject}: sensitivity is {span(rates['Sensitivity'])}, "
+        f"specificity {span(rates['Specificity'])}"
     )
     figure, both = panels(title, 1, 2, height=1.5 + 0.26 * len(rates), sharey=True)
     frames = []

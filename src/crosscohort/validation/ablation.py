@@ -114,7 +114,8 @@ def _what_it_saw(model: Predictor, train: Dataset, test: Dataset) -> Arrays:
         recipe, features = learner.recipe, learner.features_
         seen["model"].append((recipe.name, recipe.params, recipe.early_stopping))
         seen["columns"].append(list(features.names_))
-        seen["weights"].append(training_weights(train, recipe.weights))
+        weights = training_weights(train, recipe.weights)
+        seen["weights"].append(np.ones(len(train)) if weights is None else weights.round(9))
         if features.preparation_ is not None:
             seen["values"].append(features.transform(sample.features, sample.cohort).round(6))
     return {name: np.array(sorted(set(map(digest, parts)))) for name, parts in seen.items()}
@@ -141,12 +142,18 @@ def point_auc(result: HeldOut) -> float:
 
 
 def reshuffled_plans(data: Dataset, plan: Plan, split: Split, seed: int, count: int) -> list[Plan]:
-    """Other assignments to folds. Leaving one cohort out has none, so cohorts are grouped."""
+    """Distinct assignments to folds. Leaving one cohort out has only one, so they are grouped."""
     if len(plan.folds) == 1 or 1 < len(data.cohorts) <= FOLDS_OF_COHORTS:
         return []
     folds = FOLDS_OF_COHORTS if len(plan.folds) == len(data.cohorts) else split.folds
     grouped = Split(kind="grouped_kfold", folds=folds)
-    return [make_plan(data, grouped, seed + step) for step in range(count)]
+    distinct: dict[frozenset[bytes], Plan] = {}
+    for step in range(20 * count):
+        other = make_plan(data, grouped, seed + step)
+        distinct.setdefault(frozenset(fold.test.tobytes() for fold in other.folds), other)
+        if len(distinct) == count:
+            break
+    return list(distinct.values())
 
 
 def across_folds(engine: Engine, data: Dataset, recipe: Recipe, plans: list[Plan]) -> pd.DataFrame:

@@ -20,14 +20,11 @@ from crosscohort.validation.engine import Engine, Job
 from crosscohort.validation.held_out import HeldOut
 from crosscohort.validation.plan import Plan, within_cohort_plan
 
-HEADLINE, ALL_ROWS, BALANCED, BRIER = (
-    "Headline AUC",
-    "AUC of all rows",
-    "Balanced accuracy",
-    "Brier",
-)
+WITHIN, ALL_ROWS = "Mean within-cohort AUC", "AUC of all rows"
+BALANCED, BRIER = "Balanced accuracy", "Brier score"
 FEW_GAPS, HIDDEN_SHARE = 0.005, 0.1
 L1_STRENGTH = 0.1
+PARTITIONS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,36 +36,59 @@ class Mistake:
 
     @cached_property
     def gains(self) -> dict[str, Estimate]:
-        """Leaky minus sound on each measure, paired."""
+        """Leaky minus sound on each measure, paired. The cohorts are taken as given."""
         after, before = _measures(self.leaky), _measures(self.sound)
         paired = bootstrap(
             lambda w: after(w) - before(w), self.sound.clusters, count=500, seed=self.sound.seed
         )
-        gains = dict(zip((ALL_ROWS, BALANCED, BRIER), paired, strict=True))
-        if self.sound.plan.headline == "out_of_fold":
-            return {HEADLINE: gains.pop(ALL_ROWS)} | gains
-        return {HEADLINE: self.leaky.minus(self.sound)} | gains
+        gains = dict(zip((WITHIN, ALL_ROWS, BALANCED, BRIER), paired, strict=True))
+        if self.sound.plan.headline != "within_cohort":
+            del gains[WITHIN]
+        return gains
 
     @property
-    def headline_gain(self) -> Estimate:
-        return self.gains[HEADLINE]
+    def auc_gain(self) -> Estimate:
+        """In the AUC that the headline rests on."""
+        return self.gains.get(WITHIN, self.gains[ALL_ROWS])
 
 
 def _measures(result: HeldOut) -> Callable[[np.ndarray], np.ndarray]:
     """Balanced accuracy is averaged within cohorts if the headline is."""
-    outcome, classes = result.outcome, len(result.data.classes)
-    area, right = weighted_auc(outcome, result.probability), result.called == outcome
-    codes = result.data.cohort_codes[result.rows] * (result.plan.headline == "within_cohort")
-    cells, size = codes * classes + outcome, (codes.max() + 1) * classes
-    scored = (np.bincount(cells, minlength=size).reshape(-1, classes) > 0).sum(axis=1) > 1
+    outcome, probability, cohort = result.outcome, result.probability, result.cohort
+    groups = [np.arange(len(outcome))]
+    if result.plan.headline == "within_cohort":
+        groups = [np.flatnonzero(cohort == name) for name in result.cohort_aucs]
+    areas = [weighted_auc(outcome[rows], probability[rows]) for rows in groups]
+    overall, right = weighted_auc(outcome, probability), result.called == outcome
+
+    def mean(values: Sequence[float] | np.ndarray) -> float:
+        finite = np.isfinite(values)
+        return np.sum(values, where=finite) / finite.sum()
+
+    def balanced(rows: np.ndarray, weights: np.ndarray) -> float:
+        hits = np.bincount(outcome[rows], weights * right[rows])
+        return mean(hits / np.bincount(outcome[rows], weights))
 
     def measure(weights: np.ndarray) -> np.ndarray:
-        recall = np.bincount(cells, weights * right, size) / np.bincount(cells, weights, size)
-        by_cohort = np.ma.masked_invalid(recall.reshape(-1, classes)[scored]).mean(axis=1)
-        brier = metrics.brier(outcome, result.probability, weights)
-        return np.array([area(weights), by_cohort.filled(np.nan).mean(), brier])
+        within = mean([area(weights[rows]) for area, rows in zip(areas, groups, strict=True)])
+        accuracy = mean([balanced(rows, weights[rows]) for rows in groups])
+        brier = metrics.brier(outcome, probability, weights)
+        return np.array([within, overall(weights), accuracy, brier])
 
     return measure
+
+
+def people_mixed_and_apart(
+    engine: Engine, data: Dataset, recipe: Recipe, like: Plan
+) -> list[HeldOut]:
+    """Folds of rows, then of whole people. With few people one partition is mostly luck."""
+    seeds = range(engine.seed, engine.seed + (2 if engine.runtime.quick else PARTITIONS))
+    jobs = []
+    for split in (leaks.random_split, within_cohort_plan):
+        plans = [split(data, like, seed) for seed in seeds]
+        plan = replace(plans[0], folds=[fold for each in plans for fold in each.folds])
+        jobs.append(Job(data, recipe.for_ranking(), plan))
+    return engine.run(jobs)
 
 
 @dataclass(frozen=True, eq=False)

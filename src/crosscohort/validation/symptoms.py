@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from crosscohort.data.copies import identical_rows, spans
 from crosscohort.data.dataset import Dataset
 from crosscohort.data.guards import outcome_scores
 from crosscohort.models.features import PREPARING
@@ -18,10 +19,14 @@ from crosscohort.validation.splitters import grouped_kfold
 MOST_COHORTS, FEWEST_PEOPLE = 12, 10
 
 
-def ridge_like(recipe: Recipe) -> Recipe:
-    """A model cheap enough to refit many times, on the same inputs as this one."""
+def ridge_like(recipe: Recipe, data: Dataset) -> Recipe:
+    """A model cheap enough to refit many times, on the same inputs as this one.
+
+    The penalty grows with the number of predictors, so that nothing needs tuning.
+    """
     kept = {key: getattr(recipe, key) for key in ("columns", "represent", "weights", *PREPARING)}
-    return Recipe.parse({"name": "logistic", "params": {"C": 0.01}} | kept).for_ranking()
+    width = (data.select(recipe.columns) if recipe.columns else data).features.shape[1]
+    return Recipe.parse({"name": "logistic", "params": {"C": 1 / width}} | kept).for_ranking()
 
 
 def recognise_cohorts(engine: Engine, data: Dataset, recipe: Recipe) -> HeldOut | None:
@@ -77,17 +82,12 @@ def permutation_test(
 
 def overlap(data: Dataset) -> dict[str, int]:
     """Counts of what cohorts share, and of what is repeated."""
-    features = data.features.select_dtypes(["number", "category"])
-    rows = pd.DataFrame({"cohort": data.cohort_codes, "person": data.subject})
-    copies = rows.groupby(pd.util.hash_pandas_object(features, index=False).to_numpy())
-    spread = copies.transform("nunique") > 1
+    copies, people = identical_rows(data), pd.Series(data.cohort_codes).groupby(data.subject)
     return {
-        "Rows with an exact copy in another cohort": int(spread["cohort"].sum()),
-        "Rows with an exact copy under another person": int(spread["person"].sum()),
-        "People in more than one cohort": int(
-            rows.groupby("person")["cohort"].nunique().gt(1).sum()
-        ),
-        "People with more than one row": int(rows["person"].value_counts().gt(1).sum()),
+        "Rows with an exact copy in another cohort": int(spans(copies, data.cohort_codes).sum()),
+        "Rows with an exact copy anywhere": len(copies),
+        "People in more than one cohort": int(people.nunique().gt(1).sum()),
+        "People with more than one row": int(people.size().gt(1).sum()),
     }
 
 
@@ -97,4 +97,5 @@ def telling_columns(data: Dataset, most: int = 5) -> pd.DataFrame:
     each = [outcome_scores(data, code)[["value", "missing"]] for code in codes]
     scores = pd.concat(each).groupby(level=0).max()
     scores = scores.loc[scores.max(axis=1).nlargest(most).index]
-    return scores.reset_index().set_axis(["Predictor", "By its value", "By being empty"], axis=1)
+    table = scores.reset_index().set_axis(["Predictor", "By its value", "By being empty"], axis=1)
+    return table if (scores["missing"] > 0.5).any() else table.iloc[:, :2]

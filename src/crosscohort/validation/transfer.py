@@ -12,7 +12,6 @@ from crosscohort.data.build import as_labels
 from crosscohort.data.dataset import Dataset
 from crosscohort.errors import UserError, unknown
 from crosscohort.models.recipe import Recipe
-from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate
 from crosscohort.stats.bootstrap import bootstrap
 from crosscohort.validation.engine import Engine, Job
@@ -103,18 +102,30 @@ def as_new_cohorts(engine: Engine, data: Dataset, recipe: Recipe, names: list[st
 
 
 def operating_points(result: HeldOut) -> pd.DataFrame:
-    """Sensitivity and specificity in each cohort, with a bootstrap of its people."""
+    """Sensitivity and specificity in each cohort, with a bootstrap of its people.
 
-    def rates(own: HeldOut) -> list[Estimate]:
-        outcome = own.outcome
+    Unless the recipe sets a threshold, it is the training prevalence. That is where calibrated
+    probabilities balance the two errors; at 0.5, a weak model calls everyone the same.
+    """
+    if "threshold" not in result.recipe.model_fields_set:
+        shares = np.array([result.data.outcome[fold.train].mean() for fold in result.plan.folds])
+        result = replace(result, called=(result.score >= shares[result.fold]).astype(int))
 
-        def recalls(weights: np.ndarray) -> np.ndarray:
-            matrix = metrics.confusion(outcome, own.called, 2, weights)
-            return (np.diag(matrix) / matrix.sum(axis=1))[::-1]
+    def recall(own: HeldOut) -> Estimate:
+        right, people = own.called == own.outcome, len(np.unique(own.subject))
+        if people == 0:
+            return Estimate(np.nan)
+        if right.all() or not right.any():
+            # Every resample would agree, so take the exact binomial limit.
+            limit = 0.025 ** (1 / people)
+            return Estimate(1.0, limit, 1.0) if right[0] else Estimate(0.0, 0.0, 1 - limit)
+        return bootstrap(lambda w: w @ right / w.sum(), own.subject, seed=own.seed)[0]
 
-        return bootstrap(recalls, own.subject, count=500, seed=own.seed)
-
-    rows = {name: rates(result.where(result.cohort == name)) for name in np.unique(result.cohort)}
+    outcome, cohort = result.outcome, result.cohort
+    rows = {
+        name: [recall(result.where((cohort == name) & (outcome == code))) for code in (1, 0)]
+        for name in np.unique(cohort)
+    }
     return pd.DataFrame.from_dict(rows, orient="index", columns=["Sensitivity", "Specificity"])
 
 

@@ -1,0 +1,89 @@
+"""The microbiome preset against the published IBD recipe, on the shotgun study's folds.
+
+The published forest ran on cuML. Here it is scikit-learn's, with the same settings except for
+cuML's 16 bins. Without the public files, both sides run on the simulated twin.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GroupShuffleSplit, train_test_split
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
+from xgboost import XGBClassifier
+
+from benchmarks.race import Race
+from crosscohort.data.dataset import Dataset
+from crosscohort.models.linear import SparseLogistic
+from crosscohort.study import Study
+from crosscohort.validation.engine import Engine
+from crosscohort.validation.plan import Plan
+
+CORES = 2
+
+
+def published(data: Dataset, plan: Plan, trees: int) -> dict[str, np.ndarray]:
+    X, y = data.features.to_numpy(), data.outcome
+    scores = {"forest": np.empty(len(y)), "XGBoost": np.empty(len(y))}
+    for fold in plan.folds:
+        train, labels = X[fold.train], y[fold.train]
+        scaled = StandardScaler(with_mean=False).fit_transform(train)
+        weights = compute_sample_weight("balanced", labels)
+        kept = SparseLogistic(C=0.1).fit(scaled, labels, weights).coef_.any(axis=0)
+        train, test = train[:, kept], X[fold.test][:, kept]
+
+        forest = RandomForestClassifier(
+            trees, max_depth=20, max_features=None, random_state=42, n_jobs=CORES
+        )
+        scores["forest"][fold.test] = forest.fit(train, labels).predict_proba(test)[:, 1]
+
+        splitter = GroupShuffleSplit(1, test_size=0.25, random_state=42)
+        fit, watch = next(splitter.split(train, labels, data.cohort[fold.train]))
+        if np.ptp(labels[fit]) == 0 or np.ptp(labels[watch]) == 0:
+            fit, watch = train_test_split(np.arange(len(labels)), test_size=0.25, random_state=42)
+        booster = XGBClassifier(
+            n_estimators=500,
+            max_depth=6,
+            learning_rate=0.05,
+            subsample=0.8,
+            colsample_bytree=0.8,
+            eval_metric="auc",
+            early_stopping_rounds=30,
+            n_jobs=CORES,
+        )
+        booster.fit(
+            train[fit], labels[fit], eval_set=[(train[watch], labels[watch])], verbose=False
+        )
+        scores["XGBoost"][fold.test] = booster.predict_proba(test)[:, 1]
+    return scores
+
+
+def races(scratch: Path, small: bool) -> Iterator[Race]:
+    study = Study.load("ibd_shotgun", output=scratch, offline=True)
+    task = study.task("crohn_vs_uc")
+    data, plan = task.data.select(task.recipe.columns), task.plan
+    Engine(jobs=CORES, device="cpu", quick=True).cross_validate(data, task.recipe, plan)
+    engine = Engine(jobs=CORES, device="cpu", quick=small)
+
+    def mean_auc(scores: np.ndarray) -> float:
+        cohorts = [data.cohort == name for name in data.cohorts]
+        scored = [rows for rows in cohorts if np.ptp(data.outcome[rows])]
+        return float(np.mean([roc_auc_score(data.outcome[rows], scores[rows]) for rows in scored]))
+
+    def check(ours: np.ndarray, theirs: dict[str, np.ndarray]) -> str:
+        areas = {name: mean_auc(scores) for name, scores in theirs.items()}
+        assert mean_auc(ours) >= max(areas.values()), (mean_auc(ours), areas)
+        peers = " and ".join(f"{area:.3f} ({name})" for name, area in areas.items())
+        return f"mean within-project AUC {mean_auc(ours):.3f}, against {peers}"
+
+    rows, columns = data.features.shape
+    yield Race(
+        f"Crohn vs UC, {rows} x {columns}" + ", simulated" * study.simulated,
+        "the published selection, forest and XGBoost",
+        lambda: engine.cross_validate(data, task.recipe, plan).score,
+        lambda: published(data, plan, 75 if small else 300),
+        check,
+    )

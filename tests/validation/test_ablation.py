@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+from crosscohort.data.simulate import as_abundances
+from crosscohort.errors import UserError
+from crosscohort.models.recipe import Recipe
+from crosscohort.schema.ablation import Ablation
+from crosscohort.study import Study
+from crosscohort.validation import ablation
+from crosscohort.validation.engine import Engine
+from crosscohort.validation.plan import Split, make_plan
+from tests.samples import NAMES, cohort_frame, dataset
+
+RIDGE = Recipe(name="logistic", params={"C": 0.1})
+
+
+def ablate(variants, data):
+    variants = Ablation.parse({"variants": variants}).variants
+    return ablation.ablate(
+        Engine(jobs=1, quick=True), data, make_plan(data, Split(), 0), RIDGE, variants
+    )
+
+
+@pytest.mark.parametrize("name", ["ibd", "ibd_shotgun"])
+def test_each_bundled_variant_changes_what_the_model_sees(name, tmp_path, monkeypatch):
+    monkeypatch.delenv("CROSSCOHORT_DATA", raising=False)
+    study = Study.load(name, output=tmp_path, offline=True, jobs=1)
+    task = study.task()
+    plan = make_plan(task.data, Split(holdout="Simulated 1"), 0)
+    reference, variants = ablation.ablate(
+        study.engine, task.data, plan, task.recipe, study.spec.ablation.variants
+    )
+    predictions = {
+        each.probability.tobytes() for each in [reference, *(v.result for v in variants)]
+    }
+    assert len(predictions) == len(variants) + 1
+    assert all(
+        variant.changed.startswith(("model", "columns", "values", "weights"))
+        for variant in variants
+    )
+
+
+def test_what_changed_is_read_from_the_fitted_models():
+    frame = cohort_frame()
+    frame[NAMES] = as_abundances(frame[NAMES].fillna(0))
+    _, variants = ablate(
+        {
+            "Log": {"transform": "log"},
+            "Signal removed": {"without": "x[0-5]"},
+            "Weighted": {"weights": ["classes"]},
+            "Each person once": {"weights": ["subjects"]},
+            "Filter that drops nothing": {"min_prevalence": 0.001},
+            "Centred": {"batch": "centre", "transductive": True},
+            "Neighbours": "knn",
+        },
+        dataset(frame),
+    )
+    assert {variant.title: variant.changed for variant in variants} == {
+        "Log": "values",
+        "Signal removed": "columns",
+        "Weighted": "weights",
+        "Each person once": "nothing",
+        "Filter that drops nothing": "nothing",
+        "Centred (transductive)": "values",
+        "Neighbours": "model",
+    }
+    assert variants[1].gain.value < 0 and variants[4].gain == (0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"transfrom": "log"}, "did you mean 'transform'"),
+        ("forest", "Unknown model"),
+        ({"without": ["x*", "sex"]}, "leaves no predictor"),
+        ({"calibration": "isotonic"}, "cannot show a calibration"),
+    ],
+)
+def test_bad_variants_are_refused(changes, message):
+    with pytest.raises(UserError, match=message):
+        ablate({"Bad": changes}, dataset())
+
+
+def test_fold_seeds_give_distinct_partitions_of_whole_cohorts():
+    data = dataset(cohort_frame(cohorts=7))
+    plans = ablation.reshuffled_plans(data, make_plan(data, Split(), 0), Split(), 0, 5)
+    partitions = {frozenset(frozenset(data.cohort[f.test]) for f in plan.folds) for plan in plans}
+    assert len(partitions) == 5 and all(sum(map(len, each)) == 7 for each in partitions)
+    scores = ablation.across_folds(Engine(jobs=1), data, RIDGE, plans)
+    assert np.ptp(scores["Headline AUC"]) > 0
