@@ -8,15 +8,10 @@ import pytest
 from sklearn.linear_model import RidgeClassifier
 
 import crosscohort
+from tests.pages import command
 from tests.samples import ROLES, cohort_frame
 
 ARGUMENTS = [f"--{role}={column}" for role, column in ROLES.items()]
-
-
-def command(*arguments):
-    return subprocess.run(
-        [sys.executable, "-m", "crosscohort", *map(str, arguments)], capture_output=True, text=True
-    )
 
 
 def test_the_command_and_python_agree(tmp_path):

@@ -78,6 +78,8 @@ def test_tuning_and_stopping_choose_on_inner_folds():
         {"name": "knn", "tune": {"n_neighbors": [1, 25]}}, dataset(cohort_frame(subjects=80))
     )
     assert [fold["chosen"] for fold in tuned.details] == [{"n_neighbors": 25}] * 4
+    either = held_out({"tune": {"name": ["majority", "svm"]}})
+    assert [fold["chosen"] for fold in either.details] == [{"name": "svm"}] * 4
     stopped = held_out({"name": "xgboost", "early_stopping": 5, "params": {"rounds": 4000}})
     assert max(stopped.noted("rounds")) < 100
     assert stopped.noted("inner_split") == ["cohort"]

@@ -30,7 +30,9 @@ def executed_path(study: Study, chapter: str) -> Path:
 @cache
 def software_digest() -> str:
     """This package's source, and the version of everything installed beside it."""
-    installed = sorted(path.name for entry in sys.path for path in Path(entry).glob("*.dist-info"))
+    installed = sorted(
+        {path.name for entry in sys.path for path in Path(entry).glob("*.dist-info")}
+    )
     return digest(source_digest(Path(__file__).parents[1], "**/*.py"), installed)
 
 

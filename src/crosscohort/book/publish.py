@@ -10,7 +10,7 @@ import nbformat
 from crosscohort import resources
 from crosscohort.book.cells import with_header
 from crosscohort.book.execute import is_current
-from crosscohort.book.reference import parameter_reference
+from crosscohort.book.reference import parameter_reference, source_reference
 from crosscohort.book.site import STUDIES, summary_of, write_contents, write_study
 from crosscohort.errors import UserError
 from crosscohort.files import read_json, write_text
@@ -40,6 +40,7 @@ def publish(names: Sequence[str], output: Path) -> None:
     published = [name for name in resources.bundled_studies() if name in summaries]
     write_contents({n: (Study.load(n).spec, read_json(summaries[n])) for n in published}, root)
     write_text(root / "book/manual/parameters.md", parameter_reference())
+    write_text(root / "book/manual/data-sources.md", source_reference())
     for path in [*resources.notebooks().values(), *root.glob(f"{STUDIES}/*/[0-9]*.ipynb")]:
         notebook = nbformat.read(path, 4)
         where = path.relative_to(root).as_posix()

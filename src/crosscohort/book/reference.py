@@ -1,4 +1,4 @@
-"""The manual's page of parameters, written from the schema."""
+"""The manual's pages that are written from the schema and from the source registry."""
 
 import json
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic_core import to_jsonable_python
 
-from crosscohort.data import readers
+from crosscohort.data import readers, registry
 from crosscohort.models.recipe import Recipe
 from crosscohort.schema.study import Parameters, StudySpec
 from crosscohort.schema.task import Design, TaskSpec
@@ -31,6 +31,33 @@ study:
 
 Quote any value that YAML would read as something else: `"yes"`, `"no"`, `"007"`.
 """
+
+_SOURCES = """\
+# Data sources
+
+No data set is part of this repository. Each public file is pinned to a commit and a SHA-256, and is
+looked for in `$CROSSCOHORT_DATA`, then in your cache folder (or `$CROSSCOHORT_CACHE`), then online.
+A file that fails its checksum is an error. A file's path under `$CROSSCOHORT_DATA` is its name in
+`src/crosscohort/data/sources.tsv`.
+
+The data and their labels are the work of the people who collected and curated them. Each repository
+below names its papers: cite those, and read its terms before reuse. Some state no licence. The
+downloads have been tested against a local server, but not run against these addresses.
+
+| Folder | Repository | Files | Terms, as found there |
+|---|---|---|---|
+"""
+
+
+def source_reference() -> str:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for source in registry.sources().values():
+        groups.setdefault((source.name.split("/")[0], source.repository), []).append(source.terms)
+    return _SOURCES + "".join(
+        f"| `{folder}` | [{name}](https://github.com/{name}) | {len(terms)} | "
+        f"{'. '.join(dict.fromkeys(terms))} |\n"
+        for (folder, name), terms in groups.items()
+    )
 
 
 def _parts(annotation: Any) -> Iterator[Any]:

@@ -28,7 +28,7 @@ def sources(context: Context) -> pd.DataFrame:
     """Public files by repository, and the user's own by name and checksum."""
     public = pd.DataFrame([registry.sources()[name] for name in context.public])
     rows = [
-        (f"github.com/{repository}", len(files), f"commit {commit[:8]}", files.terms.iloc[0])
+        (f"github.com/{repository}", len(files), f"commit {commit[:8]}", files.terms.mode()[0])
         for (repository, commit), files in (
             public.groupby(["repository", "commit"]) if len(public) else []
         )
@@ -138,6 +138,13 @@ def table_one(data: Dataset) -> pd.DataFrame:
             }
             rows.append({"Predictor": f"{name}: {level}", **cells, "χ² p": np.nan if at else p})
     return pd.concat([table, pd.DataFrame(rows)], ignore_index=True)
+
+
+def with_plain_p(table: pd.DataFrame) -> pd.DataFrame:
+    """Table 1 as a journal prints it."""
+    tests = [name for name in table.columns if name == "q" or name.endswith(" p")]
+    spelt = table[tests].astype(object).mask(table[tests] < 0.001, "< 0.001")
+    return table.assign(**spelt)
 
 
 def _digits(value: float) -> str:

@@ -94,8 +94,9 @@ def sample(result: HeldOut, cohort: str) -> str:
     classes = [f"{(data.outcome == at).sum():,} {name}" for at, name in enumerate(data.classes)]
     return (
         f"{words.count(len(data), 'row')} ({words.joined(classes)}) from "
-        f"{words.count(len(set(data.subject)), 'subject')} in {words.count(len(data.cohorts), cohort)}"
-        f", with {words.count(data.features.shape[1], 'candidate predictor')}"
+        f"{words.count(len(set(data.subject)), 'subject')} "
+        f"in {words.count(len(data.cohorts), cohort)}, "
+        f"with {words.count(data.features.shape[1], 'candidate predictor')}"
     )
 
 

@@ -1,0 +1,111 @@
+"""A user's own study, with awkward names, through the runner and through plain papermill."""
+
+import json
+
+import openpyxl
+import pytest
+import yaml
+
+from crosscohort import resources
+from crosscohort.book.execute import is_current
+from crosscohort.study import Study
+from tests.pages import command, faults, read_page
+from tests.samples import ROLES, cohort_frame
+
+pytestmark = pytest.mark.xdist_group("own_study")
+
+AWKWARD = ["<script>alert(1)</script>", "{{x}}", "```{include} nothing", "$x_$", "=1+1"]
+NOTEBOOK = resources.notebooks()["03_grouped_cv"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own")
+    frame = cohort_frame(names=[*AWKWARD, "age", "x"], cohorts=5, subjects=25, visits=2)
+    frame["cohort"] = frame.cohort.map(dict(zip(frame.cohort.unique(), AWKWARD, strict=True)))
+    frame.to_csv(folder / "t.csv", index=False)
+    study = ROLES | {"name": "mine", "title": " ".join(AWKWARD), "data": {"path": "t.csv"}}
+    study |= {"positive": "case", "reporting": {"target_prevalence": 0.05, "subgroups": ["sex"]}}
+    broken = study | {"name": "broken", "outcome": "lable"}
+    for name, values in (("my", study), ("broken", broken)):
+        (folder / f"{name}.yml").write_text(yaml.safe_dump({"study": values, "quick": True}))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def ran(folder):
+    return command("run", "broken.yml", "my.yml", "--offline", cwd=folder)
+
+
+def shared_pages(folder):
+    return [folder / "runs/mine/report.html", *folder.glob("runs/_build/html/book/studies/*/*")]
+
+
+def test_one_failed_study_does_not_lose_the_other(folder, ran):
+    assert ran.returncode == 2
+    assert "study broken, notebook 01_data_preparation: Unknown column 'lable'" in ran.stderr
+    assert "Traceback" not in ran.stderr
+    assert "runs/_build/html/index.html" in ran.stdout
+    assert not faults(folder / "runs/_build/html")
+
+
+def test_names_stay_text(folder, ran):
+    for path in shared_pages(folder):
+        assert AWKWARD[0] not in path.read_text(encoding="utf-8")
+    report = read_page(folder / "runs/mine/report.html")
+    assert all(name in report.text for name in AWKWARD)
+    assert not report.select("script, link, img:not([src^='data:'])")
+    sheets = openpyxl.load_workbook(folder / "runs/mine/tables/15-tables.xlsx")
+    cells = [cell for sheet in sheets for row in sheet.iter_rows() for cell in row]
+    assert any(cell.value == "=1+1" for cell in cells)
+    assert not any(cell.data_type == "f" for cell in cells)
+    assert r"\$x\_\$" in (folder / "runs/mine/tables/15-cohorts.tex").read_text(encoding="utf-8")
+
+
+def test_no_id_or_row_is_shared(folder, ran):
+    aggregates = [*folder.glob("runs/mine/figures/*.csv"), *folder.glob("runs/mine/tables/*.csv")]
+    for path in [*shared_pages(folder), *aggregates]:
+        text = path.read_text(encoding="utf-8")
+        assert "person-1" not in text and "sample-1" not in text and str(folder) not in text
+    assert not any(path.read_text(encoding="utf-8").startswith("row,") for path in aggregates)
+    assert (folder / "runs/mine/row_level/03-main-predictions.csv").is_file()
+
+
+def test_each_chapter_opens_with_its_answer_and_claims_no_compliance(folder, ran):
+    for path in folder.glob("runs/_build/html/book/studies/mine/[0-9]*.html"):
+        article = read_page(path).article
+        assert article.select_one(".cc-answer").find_previous("h2") is None
+        assert "compliant" not in article.text and "leak-free" not in article.text
+
+
+def test_papermill_agrees_with_the_runner(folder, ran):
+    options = ["-f", "my.yml", "-p", "output", "alone"]
+    command(NOTEBOOK, "out.ipynb", *options, module="papermill", cwd=folder)
+    alone, run = (
+        json.loads((folder / f"{at}/mine/summary.json").read_bytes()) for at in ("alone", "runs")
+    )
+    assert alone["tasks"] == run["tasks"] != {}
+
+
+def test_papermill_refuses_a_misspelt_parameter(folder):
+    options = ["-f", "my.yml", "-p", "sede", "7"]
+    done = command(NOTEBOOK, "bad.ipynb", *options, module="papermill", cwd=folder)
+    assert done.returncode and "did you mean 'seed'" in done.stderr
+
+
+def test_a_rerun_executes_only_what_changed(folder, ran):
+    before = {path: path.stat().st_mtime_ns for path in shared_pages(folder)}
+    again = command("run", "my.yml", "--offline", cwd=folder)
+    assert again.returncode == 0 and "grouped_cv" not in again.stderr
+    assert before == {path: path.stat().st_mtime_ns for path in before}
+
+
+def test_a_chapter_goes_out_of_date_with_its_seed_or_its_table(folder, ran):
+    def current(**changes):
+        study = Study.load(folder / "my.yml", output=folder / "runs", **changes)
+        return is_current(study, NOTEBOOK.stem)
+
+    assert current() and not current(seed=1)
+    with (folder / "t.csv").open("a") as table:
+        table.write("\n")
+    assert not current()

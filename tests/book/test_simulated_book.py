@@ -1,0 +1,44 @@
+"""Every bundled study's notebooks, offline and without the data."""
+
+import json
+
+import pytest
+
+from crosscohort import resources
+from tests.pages import command, faults, read_page
+
+pytestmark = pytest.mark.xdist_group("simulated_book")
+
+
+@pytest.fixture(scope="module")
+def book(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("book")
+    nothing = {"CROSSCOHORT_DATA": str(folder), "CROSSCOHORT_CACHE": str(folder)}
+    done = command("run", "--offline", cwd=folder, **nothing)
+    assert done.returncode == 0, done.stderr
+    assert [path.name for path in folder.iterdir()] == ["runs"]
+    return folder / "runs", done.stdout, nothing
+
+
+@pytest.mark.parametrize("name", resources.bundled_studies())
+def test_everything_says_simulated(book, name):
+    runs, printed, _ = book
+    assert f"{name} is SIMULATED" in printed
+    assert json.loads((runs / name / "summary.json").read_bytes())["data"] == "simulated"
+    for path in [*runs.glob(f"_build/html/book/studies/{name}/*"), runs / name / "report.html"]:
+        page = read_page(path)
+        assert "SIMULATED" in page.select_one(".cc-banner").text
+        assert "Published vs. ours" not in page.text
+    figures = list(runs.glob(f"{name}/figures/*.svg"))
+    assert figures
+    assert all("SIMULATED" in path.read_text(encoding="utf-8") for path in figures)
+
+
+def test_the_site_stands_alone(book):
+    assert not faults(book[0] / "_build/html")
+
+
+def test_a_simulated_run_cannot_be_published(book):
+    runs, _, nothing = book
+    done = command("publish", "listeria", "--output", runs, **nothing)
+    assert done.returncode == 2 and "simulated" in done.stderr
