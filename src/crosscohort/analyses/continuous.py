@@ -22,4 +22,4 @@ def regressors(task: Task, blocks: Sequence[str]) -> tuple[dict[str, list[HeldOu
     compared = {f"All {task.data.features.shape[1]:,} predictors": task.compare(models)}
     for block in blocks:
         compared[block] = task.compare(model.replace(columns=[block]) for model in models)
-    return compared, task.held_out(Recipe(name="majority", label="Training mean"))
+    return compared, task.held_out(Recipe.parse({"name": "majority", "label": "Training mean"}))

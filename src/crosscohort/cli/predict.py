@@ -25,6 +25,9 @@ def predict(
     absent: Annotated[
         Absent, Option(help="If a feature has no column: stop, impute it, or take it as zero.")
     ] = Absent.refuse,
+    sentinel: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="A code that means missing, such as -99.")
+    ] = None,
     transpose: common.Transpose = False,
     sheet: common.Sheet = None,
     encoding: common.Encoding = None,
@@ -39,7 +42,8 @@ def predict(
     model = load_model(model_dir)
     own_files = (model_dir / name for name in model.manifest.files)
     common.refuse_overwriting(output, table, *own_files)
-    form = Form.parse(given(transpose=transpose, sheet=sheet, encoding=encoding, decimal=decimal))
+    layout = {"transpose": transpose, "sheet": sheet, "encoding": encoding, "decimal": decimal}
+    form = Form.parse(given(sentinels=sentinel, **layout))
     frame = model.read(table, id_column=id, form=form)
     scores = model.score(frame, reasons=reasons, absent=absent.value, id_column=id)
     write_frame(scores.table, output)
@@ -49,8 +53,8 @@ def predict(
     if manifest.threshold is not None:
         positive = manifest.classes[1]
         console.print(
-            f"`probability` is that of {positive!r}. From {manifest.threshold:.3g} it is the class "
-            f"given, as in {(scores.table['class'] == positive).sum():,} of {rows:,}."
+            f"Called {positive!r}, with a probability of {manifest.threshold:.3g} or more: "
+            f"{(scores.table['class'] == positive).sum():,} of {rows:,}."
         )
     for note in scores.notes:
         console.print(f"Note: {note}", soft_wrap=True)

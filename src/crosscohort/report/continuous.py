@@ -57,9 +57,9 @@ def comparison(results: Mapping[str, Sequence[HeldOut]]) -> Drawn:
     labels, numbers = [f"{names[0]} (declared)", *names[1:]], []
     for at, (name, models) in enumerate(results.items()):
         values = [continuous.explained(result).estimate for result in models]
-        style = cue(at) | {"offset": 0.5 * (at - (len(results) - 1) / 2) / len(results)}
-        draw_intervals(left, values, labels, label=name, **style)
-        draw_intervals(right, gaps[name], reference=0, **style)
+        offset = 0.5 * (at - (len(results) - 1) / 2) / len(results)
+        draw_intervals(left, values, labels, label=name, offset=offset, **cue(at))
+        draw_intervals(right, gaps[name], reference=0, offset=offset, **cue(at))
         numbers += [(name, a, *b, *c) for a, b, c in zip(names, values, gaps[name], strict=True)]
     left.set(title="Variance explained", xlabel="R² with 95% interval")
     right.set(title="Paired difference", xlabel="R² minus the declared model's")

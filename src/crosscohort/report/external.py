@@ -8,7 +8,7 @@ from matplotlib.ticker import LogLocator
 from scipy import stats
 
 from crosscohort.report.performance import Drawn
-from crosscohort.report.style import BLUE, GREY, VERMILION, cue, panels, short
+from crosscohort.report.style import BLUE, GREY, cue, panels, short
 from crosscohort.saved.inputs import Inputs
 from crosscohort.stats.design import balance
 
@@ -122,9 +122,8 @@ def quantiles(groups: Mapping[str, pd.Series], marker: str) -> Drawn:
     left.set(title="Q-Q plot", xlabel=f"{short(marker, 20)}: {reference.lower()}")
     left.set(ylabel=short(marker, 30))
     left.legend(loc="upper left")
-    lines = {"medianprops": {"color": VERMILION}, "whis": (5, 95), "showfliers": False}
     labels = [name.replace(", ", "\n").replace(" when ", "\n") for name in groups]
-    right.boxplot([*groups.values()], tick_labels=labels, **lines)
+    right.boxplot([*groups.values()], tick_labels=labels, whis=(5, 95), showfliers=False)
     right.set(title="Quartiles, and 5th to 95th percentile", ylabel=short(marker, 30))
     if 0 < 5 * numbers.min(axis=None) < numbers.max(axis=None):
         left.set(xscale="log", yscale="log")

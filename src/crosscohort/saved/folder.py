@@ -4,10 +4,12 @@ import hashlib
 import json
 import shutil
 import tempfile
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import InconsistentVersionWarning
 
 from crosscohort.data.roles import Roles
 from crosscohort.data.table import Table
@@ -88,7 +90,9 @@ def load_model(folder: Path | str) -> SavedModel:
         if _sha256(files[name]) != expected:
             raise _changed(folder, name)
     try:
-        model = SavedModel(Manifest.model_validate(stated), parts.from_files(files))
+        # The check below settles what that warning leaves in doubt.
+        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+            model = SavedModel(Manifest.model_validate(stated), parts.from_files(files))
         found = model.made_up_predictions()
         agrees = np.allclose(found, model.manifest.check, rtol=TOLERANCE, atol=TOLERANCE)
     except UserError as error:

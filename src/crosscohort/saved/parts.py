@@ -137,7 +137,7 @@ def _state(step: Any) -> dict[str, Any]:
 def _rebuild(kind: type[Any], state: dict[str, Any]) -> Any:
     if issubclass(kind, Settings | tuple):
         return kind(**state)
-    step = kind.__new__(kind)
+    step = object.__new__(kind)
     vars(step).update(state)
     return _with_defaults(step)
 
