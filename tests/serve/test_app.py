@@ -1,4 +1,3 @@
-import io
 import re
 import shutil
 import socket
@@ -11,6 +10,7 @@ import pytest
 
 import crosscohort
 from crosscohort.cli.serve import serve
+from crosscohort.data.frames import write_frame
 from crosscohort.errors import UserError
 from crosscohort.saved import load_model
 
@@ -56,14 +56,14 @@ def client(folder):
     return TestClient(create_app(load_model(folder), most_bytes=200_000, hosts={"testserver"}))
 
 
-def test_every_kind_of_request_gives_the_models_own_predictions(client, table, expected):
+def test_every_kind_of_request_gives_the_models_own_predictions(client, table, expected, tmp_path):
     rows = table.head(5).iloc[:, ::-1]
-    rows.to_excel(workbook := io.BytesIO(), index=False)
+    write_frame(rows, workbook := tmp_path / "rows.xlsx")
     for request in (
         {"json": rows.to_dict("records")},
         {"json": {"rows": rows.to_dict("records")}},
         {"content": rows.to_csv(index=False, sep=";", decimal=",")},
-        {"files": {"file": ("new samples.xlsx", workbook.getvalue())}},
+        {"files": {"file": ("new samples.xlsx", workbook.read_bytes())}},
     ):
         answer = client.post("/predict", **request).json()
         assert [row["probability"] for row in answer["predictions"]] == pytest.approx(expected)

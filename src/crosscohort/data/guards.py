@@ -34,8 +34,9 @@ def guard(
         if why == BY_NAME and names_people(data, name):
             raise UserError(
                 f"Values of {name!r} repeat. If they are people, name it as the `subject` "
-                "(--subject), so that nobody is on both sides of a split; add `subject_scope: cohort` "
-                "(--subject-scope cohort) if each cohort numbers its own. If not, exclude it."
+                "(--subject), so that nobody is on both sides of a split. If each cohort numbers "
+                "its own, add `subject_scope: cohort` (--subject-scope). If they are not people, "
+                "exclude the column."
             )
         by_reason[why].append(name)
     notes = [f"Not predictors, being {why}: {listing(names)}." for why, names in by_reason.items()]

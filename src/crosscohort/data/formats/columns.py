@@ -64,6 +64,8 @@ class Typist:
                 columns[number] = self._numbers(name, cells)
             else:
                 columns[number] = self._numbers_or_words(name, cells, name in numeric)
+            if columns[number].null_count == len(cells):
+                self._assumed["There are no values in"].append(name)
         table = pa.table(columns, names=self.grid.names)
         columns.clear()
         pa.default_memory_pool().release_unused()

@@ -99,10 +99,11 @@ function showResults(model, { predictions, shap, notes }) {
       byId("chart").scrollIntoView({ block: "nearest" });
     };
     const cells = keys.map((key) => (typeof row[key] === "number" ? fixed(row[key], 3) : row[key]));
-    return [at + 1, ...cells, explain];
+    return [at + 1, ...cells, shap && explain];
   });
   fillTable(byId("predictions"), ["Row", ...keys.map((key) => titles.get(key) ?? key), "Reasons"], rows);
-  choose(0);
+  byId("chart").hidden = !shap; // some models have no SHAP values, and the notes say so
+  if (shap) choose(0);
   byId("results").hidden = false;
 }
 
