@@ -30,10 +30,10 @@ GPU_PATHS = {
     "SVR": ("cuml.svm", 5e9),
     "KNeighborsClassifier": ("cuml.neighbors", 5e10),
     "KNeighborsRegressor": ("cuml.neighbors", 5e10),
-    "XGBoost": ("xgboost", 5e6),
+    "XGBoost": ("xgboost", 2e6),
     "CatBoost": ("catboost", 1e7),
-    "HyenaDNAClassifier": ("torch", 2e7),
-    "SetBERTClassifier": ("torch", 2e7),
+    "HyenaDNAClassifier": ("torch", 5e6),
+    "SetBERTClassifier": ("torch", 5e6),
 }
 PAIRWISE = ("cuml.svm", "cuml.neighbors")
 LEAST_ARRAY_WORK = 1e11

@@ -2,14 +2,21 @@
 
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from crosscohort.errors import UserError
 from crosscohort.settings import Settings
 
 Architecture = Literal["hyenadna", "setbert"]
 Head = Literal["linear", "mlp", "cosine"]
 
-_FINE_TUNING = {"epochs": 5, "head_rate": 1e-4, "backbone_rate": 1e-5, "fresh_reads": False}
+_FINE_TUNING: dict[str, Any] = {
+    "epochs": 5,
+    "head_rate": 1e-4,
+    "backbone_rate": 1e-5,
+    "patience": 5,
+}
+_FINE_TUNING |= {"fresh_reads": False, "standardise": False}
 PUBLISHED: dict[str, dict[str, Any]] = {
     "hyenadna": _FINE_TUNING
     | {"checkpoint": "LongSafari/hyenadna-small-32k-seqlen-hf"}
@@ -33,3 +40,10 @@ class Networks(Settings):
     """How many times the declared head is trained, to show the variation from training."""
     params: dict[Architecture, dict[str, Any]] = {}
     """Arguments of each network, which override those of `size`."""
+
+    @field_validator("params")
+    @classmethod
+    def _refuse_what_the_chapter_varies(cls, params: dict[str, dict]) -> dict[str, dict]:
+        if any(own.keys() & {"head", "pretrained", "random_state"} for own in params.values()):
+            raise UserError("The chapter sets `head`, `pretrained` and `random_state` itself.")
+        return params

@@ -18,8 +18,8 @@ from crosscohort.models.networks.training import Trainer
 
 REFERENCE = Path(__file__).parent / "reference"
 SMALL = {
-    "hyenadna": partial(HyenaDNAClassifier, width=16, rows=24, context=24),
-    "setbert": partial(SetBERTClassifier, width=16, reads=48, window=24),
+    "hyenadna": partial(HyenaDNAClassifier, batch_runs=8, rows=24, context=24),
+    "setbert": partial(SetBERTClassifier, batch_runs=8, reads=48, window=24),
 }
 SPLIT = [(np.arange(40), np.arange(40, 60))]
 
@@ -131,7 +131,7 @@ def test_a_checkpoint_is_the_starting_point_and_the_control_ignores_it(name, pla
     X, y, _ = planted
 
     def weights(**settings):
-        model = SMALL[name](checkpoint=str(REFERENCE / name), width=32, **{"epochs": 1} | settings)
+        model = SMALL[name](checkpoint=str(REFERENCE / name), **{"epochs": 1} | settings)
         backbone = model.fit(X[:8], y[:8]).network_.backbone
         return torch.nn.utils.parameters_to_vector(backbone.parameters())
 

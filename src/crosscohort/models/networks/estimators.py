@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -43,12 +43,13 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
 
     checkpoint: str | None = None
     pretrained: bool = True
-    width: Annotated[int, Field(ge=4, le=4096, multiple_of=4)] = 32
+    width: Annotated[int, Field(ge=4, le=4096, multiple_of=4)] = 16
     layers: Annotated[int, Field(ge=1, le=48)] = 1
     head: Literal["linear", "mlp", "cosine"] = "linear"
-    epochs: PositiveInt = 10
-    patience: PositiveInt = 4
-    batch_runs: PositiveInt = 8
+    standardise: bool = True
+    epochs: PositiveInt = 6
+    patience: PositiveInt = 3
+    batch_runs: PositiveInt = 16
     head_rate: PositiveFloat = 3e-3
     backbone_rate: NonNegativeFloat = 3e-3
     weight_decay: NonNegativeFloat = 0.1
@@ -62,6 +63,7 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
     @property
     def work_per_step(self) -> float:
         """Roughly the multiply-adds of one weight matrix per layer. Any checkpoint is large."""
+        self._check_arguments()
         size = np.inf if self.checkpoint else self.width**2 * self.layers
         return self.batch_runs * self._tokens_per_run() * size
 
@@ -101,7 +103,9 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
 
         with torch.random.fork_rng([] if self.device == "cpu" else [0]):
             torch.manual_seed(self.random_state)
-            self.network_ = Network(self._backbone(), self.head, len(self.classes_)).to(self.device)
+            self.network_ = Network(
+                self._backbone(), self.head, len(self.classes_), standardise=self.standardise
+            ).to(self.device)
             trainer = Trainer(
                 self.network_,
                 DTYPES[self.precision_],
@@ -155,6 +159,7 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
             "losses": np.array(self.losses_),
             "validation_scores": np.array(self.validation_scores_),
             "best_epoch": np.array(self.best_epoch_),
+            "bases": np.array(self._tokens_per_run()),
             "weights": np.array(sum(weight.numel() for weight in self.network_.parameters())),
         }
 
@@ -163,6 +168,8 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
         strict = {"strict": True}
         schema = create_model("Arguments", __base__=Settings, __cls_kwargs__=strict, **types)
         schema.parse(self.get_params(), type(self).__name__)
+        if self.standardise and self.batch_runs == 1:
+            raise UserError("`standardise` needs `batch_runs` of 2 or more.")
         usual = SequenceClassifier()
         if self.checkpoint and (self.width, self.layers) != (usual.width, usual.layers):
             raise UserError("A checkpoint sets a network's size: remove `width` and `layers`.")
@@ -180,8 +187,7 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
     def _batches(
         self, runs: list[Reads], labels: np.ndarray, drawn: np.ndarray, rng: np.random.Generator
     ) -> Iterator[tuple[list[Any], np.ndarray]]:
-        for start in range(0, len(drawn), self.batch_runs):
-            rows = drawn[start : start + self.batch_runs]
+        for rows in np.array_split(drawn, max(1, len(drawn) // self.batch_runs)):
             seed = int(rng.integers(2**31)) if self.fresh_reads else self.random_state
             yield [self._tokenise(runs[row], seed) for row in rows], labels[rows]
 
@@ -197,8 +203,8 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
 class HyenaDNAClassifier(SequenceClassifier):
     """Reads are packed into `rows` rows of `context` bases; a run's logit is its rows' mean."""
 
-    rows: PositiveInt = 16
-    context: PositiveInt = 64
+    rows: Annotated[int, Field(ge=1, le=1024)] = 32
+    context: Annotated[int, Field(ge=1, le=2**20)] = 64
 
     def _tokens_per_run(self) -> int:
         return self.rows * self.context
@@ -224,8 +230,8 @@ class HyenaDNAClassifier(SequenceClassifier):
 class SetBERTClassifier(SequenceClassifier):
     """A run is a set of `reads` reads, each cut to a window of `window` bases."""
 
-    reads: PositiveInt = 64
-    window: Annotated[int, Field(ge=8)] = 48
+    reads: Annotated[int, Field(ge=1, le=10_000)] = 350
+    window: Annotated[int, Field(ge=8, le=2000)] = 64
 
     def _tokens_per_run(self) -> int:
         return self.reads * self.window
@@ -237,7 +243,7 @@ class SetBERTClassifier(SequenceClassifier):
         return SetBert(ReadEncoder(**size, width=self.width, reach=self.window), **size)
 
     def _tokenise(self, run: Reads, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        kmer = self.network_.backbone.encoder.kmer
+        kmer = cast(SetBert, self.network_.backbone).encoder.kmer
         return window_kmers(run.draw(self.reads, seed), self.window, kmer, self.random_state)
 
 

@@ -33,9 +33,13 @@ HEADS: dict[str, Callable[[int, int], nn.Module]] = {
 
 
 class Network(nn.Module):
-    def __init__(self, backbone: Backbone, head: str, classes: int) -> None:
+    def __init__(self, backbone: Backbone, head: str, classes: int, *, standardise: bool) -> None:
         super().__init__()
         self.backbone = backbone
+        # A random backbone gives all runs nearly the same vector, from which a head learns little.
+        # Scoring uses the means and variances of training, never those of the rows scored.
+        scaler = nn.BatchNorm1d(backbone.width, eps=1e-7, momentum=0.3, affine=False)
+        self.scaler = scaler if standardise else nn.Identity()
         self.head = HEADS[head](backbone.width, 1 if classes == 2 else classes)
 
     def forward(self, runs: Sequence[Any], dtype: torch.dtype) -> tuple[Tensor, list[int]]:
@@ -44,6 +48,6 @@ class Network(nn.Module):
         with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
             vectors, sizes = self.backbone(runs)
         # The head stays in float32: half-precision logits would tie runs.
-        logits = self.head(vectors.float())
+        logits = self.head(self.scaler(vectors.float()))
         # Softmax over (0, x) is the sigmoid of x, so one loss serves two classes or more.
         return functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits, sizes

@@ -119,7 +119,9 @@ class ReadEncoder(nn.Module):
         dropout: float = 0.0,
     ) -> None:
         super().__init__()
-        self.width, self.kmer, self.reach = width, kmer, reach
+        self.width, self.kmer = width, kmer
+        # In a narrow network, the attention scores outweigh the other activations.
+        self.cost_per_token = max(width * layers, (layers - 1) * heads * reach // 4)
         self.embeddings = nn.Embedding(FIRST_KMER + 4**kmer, width, padding_idx=KMER_PAD)
         self.transformer = ClassTokenStack(
             [ReadBlock(width, heads, inner_width, reach, dropout) for _ in range(layers)]
@@ -186,7 +188,7 @@ class SetBert(Backbone):
         device = self.class_token.device
         kmers, counts = zip(*runs, strict=True)
         rows = torch.from_numpy(np.concatenate(kmers)).to(device).long()
-        reads = in_chunks(self.encoder, rows, self.width * len(self.encoder.transformer.layers))
+        reads = in_chunks(self.encoder, rows, self.encoder.cost_per_token)
         hidden = pad_sequence(list(reads.split([len(run) for run in kmers])), batch_first=True)
         hidden = torch.cat([self.class_token.expand(len(runs), 1, -1), hidden], 1)
         copies = pad_sequence([torch.from_numpy(run) for run in counts], batch_first=True)

@@ -1,0 +1,64 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from crosscohort.analyses import networks
+from crosscohort.analyses.read_models import Benchmark
+from crosscohort.errors import UserError
+from crosscohort.report import networks as report
+from crosscohort.schema.networks import Networks
+from crosscohort.study import Study
+
+REFERENCE = Path(__file__).parents[1] / "models/networks/reference"
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """The amplicon twin, with the given settings, and paths that start in `tmp_path`."""
+    monkeypatch.delenv("CROSSCOHORT_DATA", raising=False)
+
+    def make(**settings):
+        study = Study.load("amplicon", offline=True, jobs=1, output=tmp_path, device="cpu")
+        study.spec = study.spec.model_copy(update={"networks": Networks.parse(settings)})
+        study.parameters = study.parameters.replace(folder=tmp_path)
+        return study
+
+    return make
+
+
+def test_without_torch_one_line_says_how_to_enable_the_chapter(study, monkeypatch):
+    monkeypatch.setattr(networks, "find_spec", lambda name: None)
+    assert 'pip install ".[deep]"' in networks.obstacle(study())
+
+
+def test_the_published_recipe_runs_from_a_folder_with_both_controls(study, tmp_path):
+    pytest.importorskip("torch")
+    shutil.copytree(REFERENCE / "hyenadna", tmp_path / "weights")
+    params = {"hyenadna": {"checkpoint": "weights", "context": 32, "epochs": 1}}
+    task = study(size="published", heads=["cosine"], params=params).task()
+    family = networks.train_family(Benchmark(task), "hyenadna")
+    fits = [family.declared, *family.controls]
+    used = [fit.recipe.params for fit in fits]
+    assert [(one.get("pretrained", True), one["backbone_rate"]) for one in used] == [
+        (True, 1e-5),
+        (False, 0),
+        (False, 1e-5),
+    ]
+    assert {one["head"] for one in used} == {"cosine"}
+    assert len({fit.holdout.score.tobytes() for fit in fits}) == 3
+    assert family.declared.holdout.noted("backends") == ["torch (cpu, fp32)"]
+    assert report.setup_table([family])["Start"].tolist() == ["Pretrained"]
+    assert "Pretraining HyenaDNA's backbone" in report.training_verdict(family)
+
+
+def test_an_unreachable_checkpoint_is_an_error_and_never_a_random_start(study):
+    pytest.importorskip("torch")
+    task = study(params={"setbert": {"checkpoint": "lab/absent"}}).task()
+    with pytest.raises(UserError, match="lab/absent.*offline"):
+        networks.train_family(Benchmark(task), "setbert")
+
+
+def test_an_argument_that_the_chapter_would_override_is_refused():
+    with pytest.raises(UserError, match="sets `head`"):
+        Networks.parse({"params": {"setbert": {"head": "mlp"}}})
