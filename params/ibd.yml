@@ -97,7 +97,7 @@ study:
       negative: CD
       model: {name: random_forest, params: {n_estimators: 100, min_samples_leaf: 1}}
 
-  chapters: ["01", "02", "03", "04", "05", "06", "15"]
+  chapters: ["01", "02", "03", "04", "05", "06", "07", "15"]
   audit:
     model: {name: random_forest, params: {n_estimators: 100}}
     repeated: hmp2

@@ -85,7 +85,7 @@ study:
     ibd_vs_control: {title: IBD vs control, positive: [CD, UC, IBD], negative: control}
     three_class: {title: "Control, Crohn or UC", classes: [control, CD, UC]}
 
-  chapters: ["01", "02", "03", "04", "05", "06"]
+  chapters: ["01", "02", "03", "04", "05", "06", "07"]
   audit:
     model: {name: random_forest, columns: [species], params: {n_estimators: 100}}
   ablation:

@@ -13,7 +13,7 @@ from crosscohort.report.style import SKY, VERMILION, cue, panels
 from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate
 from crosscohort.validation.ablation import point_auc
-from crosscohort.validation.audit import BRIER, Mistake
+from crosscohort.validation.audit import ALL_ROWS, BRIER, WITHIN, Mistake
 from crosscohort.validation.held_out import HeldOut
 from crosscohort.validation.plan import Plan
 from crosscohort.validation.symptoms import Permutation
@@ -64,10 +64,14 @@ def finding(mistakes: Sequence[Mistake], measure: str) -> str:
     """The mistakes that clearly raise the AUC, largest first."""
     gains = {mistake.name.lower(): mistake.auc_gain for mistake in mistakes}
     ranked = sorted(gains.items(), key=lambda item: -item[1].value)
-    if clear := [f"{name} ({gain.value:+.2f})" for name, gain in ranked if gain.low > 0]:
-        return f"these mistakes clearly raise the {measure}: {words.joined(clear)}."
     name, gain = ranked[0]
-    return f"no mistake clearly raises the {measure}; the largest is {name}, {gain:+.2f}."
+    sentence = f"no mistake clearly raises the {measure}; the largest is {name}, {gain:+.2f}"
+    if clear := [f"{name} ({gain.value:+.2f})" for name, gain in ranked if gain.low > 0]:
+        sentence = f"the {measure} is clearly raised by {words.joined(clear)}"
+    worst = max(mistakes, key=lambda mistake: mistake.gains[ALL_ROWS].value)
+    if WITHIN in worst.gains and (pooled := worst.gains[ALL_ROWS]).low > 0:
+        sentence += f"; the AUC of all rows gains up to {pooled.value:.2f} ({worst.name.lower()})"
+    return f"{sentence}."
 
 
 def people_mixed(random: HeldOut, by_subject: HeldOut, subject: str) -> Drawn:
