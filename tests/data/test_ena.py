@@ -146,7 +146,9 @@ def test_a_failed_file_leaves_the_others_and_a_rerun_fetches_it_alone(archive, t
 
 
 def command(*arguments):
-    return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False).output
+    result = CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
 
 
 def test_a_large_download_waits_to_be_asked(archive, tmp_path, monkeypatch):
@@ -203,3 +205,4 @@ def test_the_whole_brecol_design_runs_on_generated_reads(real_data, archive, tmp
     assert [task["n"] for task in summary["tasks"].values()] == [803, 466]
     assert summary["tasks"]["diagnosis"]["headline"]["ci"][0] > 0.5
     assert "cancer_type_knn_on_cap_1_holdout_auc" in summary["facts"]
+    assert len(summary["answers"]) == 2

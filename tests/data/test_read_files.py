@@ -52,6 +52,7 @@ def sequences():
         lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"),
         lambda text: b"\n" + text + b"\n" * 99,
         bytes.rstrip,
+        lambda text: text.replace(b"\n+", b" \t\n+"),
     ],
 )
 def test_every_form_gives_the_counts_made_by_hand(
@@ -77,6 +78,7 @@ def test_a_real_file_is_parsed_as_dnaio_parses_it(real_data):
     ("content", "cause"),
     [
         (b"", "empty"),
+        (b">a\rACGT\r", "carriage return"),
         (b"sample,value\n", "neither"),
         (b">only a header\n", "no sequence"),
         (b"@a\nACGT\n+\nIIII\n@b\nACGT\n+\nII", "line 5 has a sequence and a quality"),

@@ -43,18 +43,15 @@ class Benchmark:
         self.task, self.data, self.settings = task, task.data, task.study.spec.tetramers
         if len(task.plan.folds) != 1 or task.plan.internal:
             raise UserError(
-                "Chapter 13 needs whole cohorts set aside: list them under `split.holdout`. "
+                "Chapters 13 and 14 need whole cohorts set aside: list them under `split.holdout`. "
                 "Chapter 03 takes any split."
             )
         (outer,) = task.plan.folds
         self.holdout, (train, self.test) = outer.test, self._divide(outer.train)
         self.train = train[~np.isin(self.data.subject[train], self.data.subject[self.test])]
         self.has_reads = "reads" in self.data.blocks
-        # Where each study holds one class, as for cancer type, only studies can be compared.
-        mixed = pd.Series(self.data.outcome).groupby(self.data.cohort).nunique() > 1
-        headline = task.plan.headline if mixed.any() else "out_of_fold"
         fold = Fold("Test and holdout", self.train, np.union1d(self.test, self.holdout))
-        self.plan = Plan([fold], "a fixed holdout", headline)
+        self.plan = Plan([fold], task.plan.description, task.plan.headline)
 
     def _divide(self, development: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The development rows to train on, and those to test."""
@@ -121,7 +118,7 @@ class Benchmark:
         classes = pd.DataFrame(np.eye(len(data.classes))[data.outcome[self.train]])
         shares = classes.groupby(data.cohort[self.train]).mean().reindex(data.cohort[rows])
         probability = shares.fillna(classes.mean()).to_numpy()
-        recipe = Recipe(name="majority", label="Prevalence alone")
+        recipe = Recipe.parse({"name": "majority", "label": "Prevalence alone"})
         predictions = rows, np.zeros_like(rows), probability, calls(probability, 0.5)
         details = [dict.fromkeys(["inner_split", "backends", "notes"])]
         seed = self.task.study.seed
@@ -163,7 +160,7 @@ class Benchmark:
 
     @cached_property
     def logistic(self) -> Scored:
-        baseline = Recipe(name="logistic", transform="clr", pseudocount=1e-6)
+        baseline = Recipe.parse({"name": "logistic", "transform": "clr", "pseudocount": 1e-6})
         return self.score([self._on_features(baseline, next(iter(self.features)))])[0]
 
     def remedies(self) -> dict[str, Scored]:

@@ -49,6 +49,8 @@ def _scan(stream: BinaryIO) -> Iterator[Batch]:
         raise UserError("it is empty.")
     if text[:1] not in b">@":
         raise UserError("it starts with neither '>' (FASTA) nor '@' (FASTQ).")
+    if b"\n" not in text and b"\r" in text.rstrip():
+        raise UserError("its lines end in a carriage return alone. Save it with Unix line ends.")
     split = _fasta if text.startswith(b">") else _fastq
     records, any_sequence = 0, False
     while text:
@@ -99,13 +101,15 @@ def _fastq(text: bytes, final: bool, records_before: int) -> tuple[Batch, int]:
     text += b"\n" * 4 if final else b""
     array, starts, newlines = _lines(text)
     whole = len(starts) // 4 * 4
-    ends = (newlines - (array[newlines - 1] == ord("\r")))[:whole].reshape(-1, 4)
-    starts = starts[:whole].reshape(-1, 4)
-    lengths = ends - starts
+    starts, ends = starts[:whole].reshape(-1, 4), newlines[:whole].reshape(-1, 4)
+    uneven = ends[:, 1] - starts[:, 1] != ends[:, 3] - starts[:, 3]
+    for row in np.flatnonzero(uneven):  # Trailing spaces do not count.
+        sequence, quality = (text[starts[row, at] : ends[row, at]].rstrip() for at in (1, 3))
+        uneven[row] = len(sequence) != len(quality)
     faults = {
         "does not start with '@'": array[starts[:, 0]] != ord("@"),
         "has no '+' on its third line": array[starts[:, 2]] != ord("+"),
-        "has a sequence and a quality of different lengths": lengths[:, 1] != lengths[:, 3],
+        "has a sequence and a quality of different lengths": uneven,
     }
     if len(bad := np.argwhere(np.column_stack(list(faults.values())))):
         record, fault = bad[0]

@@ -72,6 +72,7 @@ class ClusterProfiles(TransformerMixin, BaseEstimator):
         _require_counts(self, "clusters", "fit_reads", "profile_reads", "length")
         runs, options = runs_of(X), self.get_params() | {"profile_reads": None}
         self.centres_ = _remembered(runs, options, lambda: self._centres(runs))
+        self.backend_ = "cpu" if self._array_module(runs) is np else "cupy"
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
@@ -94,18 +95,19 @@ class ClusterProfiles(TransformerMixin, BaseEstimator):
             raise UserError("No training read has a window of four known bases.")
         counts, weights = counts[readable], weights[readable]
         rng = np.random.default_rng(self.random_state)
-        return fit_centres(counts, weights, self.clusters, rng, self._array_module(counts))
+        return fit_centres(counts, weights, self.clusters, rng, self._array_module(runs))
 
     def _profiles(self, runs: Sequence[Reads]) -> Iterator[np.ndarray]:
         for sequences, members in self._batches(runs):
             counts = self._count(sequences)
-            labels = nearest_centres(counts, self.centres_, self._array_module(counts))
-            readable = counts.any(axis=1)
+            labels = nearest_centres(counts, self.centres_, self._array_module(runs))
+            readable = counts.max(axis=1) > 0
             for rows, weights in members:
                 yield np.bincount(labels[rows], weights * readable[rows], len(self.centres_))
 
-    def _array_module(self, counts: np.ndarray) -> ModuleType:
-        return array_module(self.device, counts.size * self.clusters)
+    def _array_module(self, runs: Sequence[Reads]) -> ModuleType:
+        distinct = sum(len(run.counts) for run in runs)
+        return array_module(self.device, distinct * len(tetramers.TETRAMERS) * self.clusters)
 
     def _count(self, sequences: Sequence[bytes]) -> np.ndarray:
         return tetramers.count_each(sequences, canonical=self.canonical)

@@ -8,9 +8,8 @@ import pandas as pd
 
 from crosscohort.data.dataset import Dataset
 from crosscohort.report import words
-from crosscohort.report.performance import Drawn
-from crosscohort.report.plots import draw_heatmap, draw_intervals, estimates_frame
-from crosscohort.report.style import GREY, cue, panels, short
+from crosscohort.report.plots import Drawn, draw_heatmap, draw_intervals, estimates_frame
+from crosscohort.report.style import GREY, ORANGE, cue, panels, short
 from crosscohort.stats.auc import Estimate
 from crosscohort.validation.held_out import HeldOut
 
@@ -71,19 +70,19 @@ def selection(candidates: Mapping[tuple[str, str], Scored], chosen: Scored, subj
         grid = pd.DataFrame(np.reshape(scores[name], (len(features), -1)), features, classifiers)
         grid.columns = classifiers.str.replace("Random forest", "Forest")
         image = draw_heatmap(axes, grid, cmap="Blues", vmin=0.45, vmax=1)
-        axes.bar(column, 0.94, 0.94, row - 0.47, fill=False, linewidth=1.6)
+        axes.bar(column, 0.94, 0.94, row - 0.47, fill=False, edgecolor=ORANGE, linewidth=2)
         axes.set(title=name, xlim=(-0.5, len(classifiers) - 0.5), ylim=(len(features) - 0.5, -0.5))
     figure.colorbar(image, ax=three, label="ROC AUC")
     return figure, table.reset_index()
 
 
-def gap(results: Sequence[Scored], subject: str, cohort: str) -> Drawn:
+def gap(results: Sequence[Scored], subject: str, cohort: str, title: str = "") -> Drawn:
     """Test beside holdout, for all runs together and, if it can be scored, within cohorts."""
     first, names = results[0], [result.test.recipe.title for result in results]
     measures = {"All runs together": "out_of_fold"}
     if first.holdout.plan.headline == "within_cohort":
         measures[f"Within {words.plural(cohort)}"] = "headline"
-    title = (
+    title = title or (
         f"{subject}: {names[0]} scores {first.test.out_of_fold.value:.2f} on all test runs "
         f"and {first.holdout.out_of_fold.value:.2f} on all holdout runs"
     )
@@ -93,8 +92,8 @@ def gap(results: Sequence[Scored], subject: str, cohort: str) -> Drawn:
     for axes, (name, measure) in zip(each, measures.items(), strict=True):
         for at, part in enumerate(["Test", "Holdout"]):
             areas = [getattr(getattr(result, part.lower()), measure) for result in results]
-            look = cue(1 - at) | {"label": part, "offset": 0.3 * at - 0.15}
-            draw_intervals(axes, areas, names, reference=0.5, **look)
+            look = cue(1 - at) | {"label": part}
+            draw_intervals(axes, areas, names, reference=0.5, offset=0.3 * at - 0.15, **look)
             frame = estimates_frame(dict(zip(names, areas, strict=True)), "Model")
             numbers.append(frame.assign(Part=part, Measure=name))
         axes.set(title=name, xlabel="ROC AUC with 95% interval")
