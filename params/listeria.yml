@@ -17,6 +17,11 @@ study:
       Soil chemistry was measured for every positive sample but under half of the negative ones.
       Probabilities, predictive values and positivity describe that balanced subset, and overstate
       what a new survey would find.
+    - >-
+      Readings of zero or less for molybdenum and copper occur almost only in negative samples. That
+      may be biology, or a sign that some negatives were assayed in a batch of their own, which the
+      file does not record and no spatial split would catch. The ablation chapter shows the score
+      without soil chemistry.
     - The outcome is any Listeria species, not only L. monocytogenes, the main human pathogen.
     - One survey supplies every sample. No other year, laboratory or country was tested.
     - Soil elements vary together and with geography, so a leading predictor need not be a cause.
@@ -72,6 +77,7 @@ study:
     seeds: 10
     variants:
       Without coordinates: {without: [coordinates]}
+      Without molybdenum and copper: {without: [Molybdenum*, Copper*]}
       Without soil chemistry: {without: [soil]}
       Soil chemistry only: {columns: [soil]}
       Coordinates only: {columns: [coordinates]}

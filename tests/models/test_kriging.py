@@ -20,9 +20,9 @@ def test_with_all_neighbours_it_is_a_gaussian_process(patches):
     coordinates, risk = patches
     train, test, present = coordinates[:120], coordinates[120:150], risk[:120] > 0
     model = Kriging(neighbours=500).fit(train, present)
-    fit = model.variograms_[0]
-    kernel = ConstantKernel(fit.partial_sill) * Matern(fit.range_km / 3, nu=0.5)
-    process = GaussianProcessRegressor(kernel, alpha=fit.nugget, optimizer=None)
+    nugget, sill, range_km = model.variograms_[0]
+    kernel = ConstantKernel(sill) * Matern(range_km / 3, nu=0.5)
+    process = GaussianProcessRegressor(kernel, alpha=nugget, optimizer=None)
     process.fit(positions(train), present - present.mean())
     expected = present.mean() + process.predict(positions(test))
     np.testing.assert_allclose(model.predict_proba(test)[:, 1], expected.clip(0, 1), atol=2e-3)

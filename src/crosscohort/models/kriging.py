@@ -30,7 +30,8 @@ class Kriging(ClassifierMixin, BaseEstimator):
         self.classes_ = np.unique(y)
         self.places_ = positions(X)
         self.indicators_ = (y == self.classes_[:, None]).astype(float)
-        self.variograms_ = [variogram(self.places_, row) for row in self.indicators_[1:]]
+        fits = [variogram(self.places_, row) for row in self.indicators_[1:]]
+        self.variograms_ = np.array([(fit.nugget, fit.partial_sill, fit.range_km) for fit in fits])
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -55,9 +56,10 @@ class Kriging(ClassifierMixin, BaseEstimator):
         between = np.sqrt(squared.clip(0))
         estimates = []
         for indicator, fit in zip(self.indicators_[1:], self.variograms_, strict=True):
-            share = min(fit.spatial_share, 0.999)  # two samples from one place may disagree
-            among = share * correlation(between, fit.range_km) + (1 - share) * np.eye(count)
-            weights = np.linalg.solve(among, share * correlation(km, fit.range_km)[..., None])
+            nugget, sill, range_km = fit
+            share = sill / (sill + max(nugget, 1e-4))  # two samples from one place may disagree
+            among = share * correlation(between, range_km) + (1 - share) * np.eye(count)
+            weights = np.linalg.solve(among, share * correlation(km, range_km)[..., None])
             mean = indicator.mean()
             estimates.append(mean + (weights[..., 0] * (indicator[nearest] - mean)).sum(axis=1))
         return np.column_stack(estimates)

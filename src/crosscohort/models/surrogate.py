@@ -13,6 +13,7 @@ from crosscohort.stats.bootstrap import bootstrap
 
 # A leaf is published, so it must not describe a handful of people.
 FEWEST_IN_LEAF = 10
+MOST_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ def fit_surrogate(
     depth: int = 4,
 ) -> Surrogate:
     """Imitate held-out scores. `folds` numbers each row's fold; `clusters` are resampled."""
+    rows = np.sort(np.random.RandomState(0).permutation(len(score))[:MOST_ROWS])
+    features, score, folds, clusters = features.iloc[rows], score[rows], folds[rows], clusters[rows]
     if len(np.unique(folds)) == 1:
         folds = np.unique(clusters, return_inverse=True)[1] % 5
     preparation = Preparation(scale=False)

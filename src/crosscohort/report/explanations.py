@@ -79,6 +79,8 @@ def _draw_dependence(axes: Axes, column: pd.Series, values: pd.Series) -> None:
             axes.set_xscale("symlog", linthresh=floor, linscale=0.7)
             axes.set_xticks([0, *10 ** np.arange(np.log10(floor) + 1, np.log10(column.max()), 2)])
             axes.set_xlim(-floor / 2, 2 * column.max())
+    elif (ends := column.quantile([0.01, 0.98])).nunique() == 2:
+        axes.set_xlim(ends + np.ptp(ends) * np.array([-0.08, 0.08]))
     axes.scatter(x, values, s=5, color=SKY, alpha=0.6, linewidths=0, rasterized=True)
     if x.nunique() > 8:
         trend = pd.DataFrame({"x": x, "y": values}).groupby(np.ceil(12 * x.rank(pct=True))).median()
@@ -166,7 +168,7 @@ def surrogate_tree(surrogate: Surrogate, score: str) -> Drawn:
         x = [start, start, depth if row.Leaf else row.Depth]
         axes.plot(x, [heights[row.Parent], y, y], color=GREY, linewidth=0.7)
         text = textwrap.fill(
-            short(row.Condition, 48).replace("≤ ", "≤\xa0").replace("> ", ">\xa0"), 27
+            short(row.Condition, 48).replace("≤ ", "≤\xa0").replace("> ", ">\xa0"), 24
         )
         axes.text(start + 0.03, y - 0.04, text, size=6.8, va="bottom", linespacing=0.95)
     axes.set(xlim=(-0.02, max(depth, 1)), ylim=(len(leaves) - 0.4, -1))

@@ -12,6 +12,7 @@ from crosscohort.stats.spatial import Variogram
 from crosscohort.validation.spatial import Buffer, Separation
 
 SQUARES_ACROSS = 40
+NEGLIGIBLE_SHARE = 0.1
 
 
 def survey_map(coordinates: pd.DataFrame, layers: Mapping[str, np.ndarray]) -> Drawn:
@@ -25,27 +26,24 @@ def survey_map(coordinates: pd.DataFrame, layers: Mapping[str, np.ndarray]) -> D
     )
     means = squares.mean().assign(Samples=squares.size()).reset_index()
     stretch = 1 / np.cos(np.radians(np.clip(means["y"].mean(), -80, 80)))
-    tall = np.clip(0.62 * WIDTH * stretch * extent[0] / max(extent[1], side), 1.5, 3.6)
-    pure = means[frame.columns[0]].isin([0, 1])[means["Samples"] >= 4]
-    title = f"{len(frame):,} samples lie in {len(means)} squares of {side:.2g}°"
-    if len(pure):
-        title += f"; {pure.mean():.0%} of those with four or more hold one class only"
-    figure, grid = panels(title, len(layers), height=0.9 + tall * len(layers), sharex=True)
+    tall = np.clip(0.85 * WIDTH / len(layers) * stretch * extent[0] / max(extent[1], side), 1, 4)
+    title = f"The {len(frame):,} samples fall in {len(means)} squares of {side:.2g}°"
+    figure, grid = panels(title, 1, len(layers), height=1.8 + tall, sharey=True)
+    sizes = (10 + 90 * means["Samples"] / means["Samples"].max()) / len(layers)
     for axes, name in zip(grid, layers, strict=True):
-        sizes = 8 + 80 * means["Samples"] / means["Samples"].max()
-        dots = axes.scatter(means["x"], means["y"], sizes, means[name], edgecolors=GREY, lw=0.4)
-        figure.colorbar(dots, ax=axes, label=short(name, 34), aspect=25)
-        axes.set(title=short(name, 60), ylabel="Latitude (°)", aspect=stretch)
-    grid[-1].set_xlabel("Longitude (°)")
+        dots = axes.scatter(means["x"], means["y"], sizes, means[name], edgecolors=GREY, lw=0.3)
+        figure.colorbar(dots, ax=axes, label=short(name), location="bottom", aspect=30)
+        axes.set(xlabel="Longitude (°)", aspect=stretch)
+    grid[0].set_ylabel("Latitude (°)")
     return figure, means.rename(columns={"y": "Latitude", "x": "Longitude"})
 
 
 def reach(fit: Variogram) -> str:
     """Completes "samples resemble each other ..."."""
-    if fit.spatial_share < 0.1:
+    if fit.spatial_share < NEGLIGIBLE_SHARE:
         return "hardly more when close than when far apart"
-    distance = f"{float(f'{fit.range_km:.2g}'):,g} km"
-    return f"up to about {distance}" if fit.levels_off else f"beyond {distance}"
+    km = float(f"{min(fit.range_km, fit.furthest_km):.2g}")
+    return f"up to about {km:,g} km" if fit.levels_off else f"over at least {km:,g} km"
 
 
 def variograms(fits: Mapping[str, Variogram]) -> Drawn:
@@ -55,7 +53,7 @@ def variograms(fits: Mapping[str, Variogram]) -> Drawn:
     numbers = []
     for axes, (name, fit) in zip(grid, fits.items(), strict=True):
         bins = fit.bins[fit.bins["km"] > 0]
-        km = np.geomspace(bins["km"].min(), max(bins["km"].max(), fit.range_km), 100)
+        km = np.geomspace(bins["km"].min(), fit.furthest_km, 100)
         sizes = 4 + 60 * np.sqrt(bins["pairs"] / bins["pairs"].max())
         axes.scatter(bins["km"], bins["semivariance"], sizes, color=BLUE)
         axes.plot(km, fit(km), color=VERMILION)
@@ -91,7 +89,7 @@ def sweep(splits: Mapping[str, Separation]) -> Drawn:
     right.margins(x=0.25)
     right.tick_params(axis="y", length=0)
     left.set(title="Discrimination", xlabel="AUC with 95% interval (dotted: chance)")
-    right.set(title="To nearest training row", xlabel="Median distance (km)")
+    right.set(title="Gap", xlabel="Median distance (km)")
     figure.legend(loc="outside lower center", ncols=2)
     frames = [
         estimates_frame(dict(zip(splits, areas, strict=True)), "Split").assign(

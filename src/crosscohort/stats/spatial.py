@@ -46,18 +46,27 @@ class Variogram:
     """The variance that distance adds."""
     range_km: float
     """The distance at which 95% of the partial sill is reached."""
-    levels_off: bool
-    """If not, the range is only a lower bound."""
 
-    def __call__(self, km: np.ndarray) -> np.ndarray:
+    def __call__(self, km: np.ndarray | float) -> np.ndarray:
         return self.nugget + self.partial_sill * (1 - correlation(km, self.range_km))
 
     @property
     def spatial_share(self) -> float:
-        return self.partial_sill and self.partial_sill / (self.partial_sill + self.nugget)
+        """The share of the variance between the furthest pairs that distance accounts for."""
+        total = float(self(self.furthest_km))
+        return total and 1 - self.nugget / total
+
+    @property
+    def furthest_km(self) -> float:
+        return float(self.bins["km"].max())
+
+    @property
+    def levels_off(self) -> bool:
+        """If not, there is a trend, and the range is no more than a way to fit it."""
+        return self.range_km <= self.furthest_km
 
 
-def correlation(km: np.ndarray, range_km: float) -> np.ndarray:
+def correlation(km: np.ndarray | float, range_km: float) -> np.ndarray:
     return np.exp(-3 * km / range_km)
 
 
@@ -79,10 +88,10 @@ def variogram(places: np.ndarray, values: np.ndarray | pd.Series) -> Variogram:
 
     # Pairs share their samples, so a bin's weight grows more slowly than their number.
     weight = bins["pairs"].to_numpy() ** 0.25
-    ranges = np.geomspace(edges[0], km.max(), 200)
+    ranges = np.geomspace(edges[0], 10 * km.max(), 200)
     rises = 1 - correlation(bins["km"].to_numpy(), ranges[:, None])
     target = weight * bins["semivariance"].to_numpy()
     fits = [nnls(np.column_stack([weight, weight * rise]), target) for rise in rises]
     best = int(np.argmin([misfit for _, misfit in fits]))
     nugget, partial_sill = map(float, fits[best][0])
-    return Variogram(bins, nugget, partial_sill, float(ranges[best]), best < len(ranges) - 1)
+    return Variogram(bins, nugget, partial_sill, float(ranges[best]))

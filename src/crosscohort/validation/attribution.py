@@ -15,7 +15,7 @@ from crosscohort.stats.pooling import pool_aucs
 from crosscohort.validation.held_out import HeldOut
 from crosscohort.validation.nested import Predictor
 
-FEWEST_ROWS, FEWEST_PER_CLASS, MOST_GROUPS = 15, 5, 14
+FEWEST_ROWS, FEWEST_PER_CLASS, MOST_GROUPS = 15, 5, 10
 
 
 def probe_columns(predictor: Predictor, train: Dataset, test: Dataset) -> Arrays:
@@ -98,7 +98,7 @@ class Attributions:
 
 @dataclass(frozen=True)
 class Agreement:
-    """Predictors x groups, for the leading predictors and the largest groups."""
+    """Predictors x groups, for the leading predictors and the groups richest in both classes."""
 
     ranks: pd.DataFrame
     """Among all predictors."""
@@ -114,28 +114,25 @@ class Agreement:
 def agreement(found: Attributions, groups: np.ndarray, count: int) -> Agreement:
     """`groups` has a label for each row of the data."""
     data, names, own = found.result.data, found.top(count), groups[found.rows]
-    sizes = pd.Series(groups[found.result.rows]).value_counts()
-    explained = pd.Series(own).value_counts().reindex(sizes.index)
-    shown = sorted(sizes.index[explained >= FEWEST_ROWS][:MOST_GROUPS])
+    tested, positive = found.result.rows, (data.outcome == len(data.classes) - 1).astype(int)
+    members = {g: rows.to_numpy() for g, rows in pd.Series(tested).groupby(groups[tested])}
+    explained = pd.Series(own).value_counts()
+    sizeable = explained.index[explained >= FEWEST_ROWS]
+    shown = sorted(sorted(sizeable, key=lambda g: -_rarer(positive[members[g]]))[:MOST_GROUPS])
     means = found.sizes.groupby(own).mean().loc[shown].T
     ranks = means.rank(ascending=False, method="max").loc[names]
     directions = pd.DataFrame({g: found.directions(names, own == g) for g in shown}, index=names)
 
-    observed, pooled = pd.DataFrame(np.nan, names, shown), dict.fromkeys(names, Estimate(np.nan))
-    positive = (data.outcome == len(data.classes) - 1).astype(int)
-    members = {
-        group: found.result.rows[groups[found.result.rows] == group] for group in sizes.index
-    }
+    observed, pooled = np.full(ranks.shape, np.nan), dict.fromkeys(names, Estimate(np.nan))
     for name, column in data.features[names].select_dtypes("number").items():
         values, areas = column.to_numpy(), {}
         for group, rows in members.items():
             rows = rows[~np.isnan(values[rows])]
-            if np.bincount(positive[rows], minlength=2).min() >= FEWEST_PER_CLASS:
-                areas[group] = delong(positive[rows], values[rows], data.subject[rows])
-        observed.loc[name] = pd.Series(
-            {g: area.auc for g, area in areas.items() if area}, dtype=float
-        )
-        pooled[name] = pool_aucs(list(filter(None, areas.values()))).estimate
+            area = delong(positive[rows], values[rows], data.subject[rows])
+            if area and _rarer(positive[rows]) >= FEWEST_PER_CLASS:
+                areas[group] = area
+        observed[names.index(name)] = [areas[g].auc if g in areas else np.nan for g in shown]
+        pooled[name] = pool_aucs(list(areas.values())).estimate
 
     overall = np.sign(found.directions(names))
     summary = pd.DataFrame(
@@ -149,7 +146,12 @@ def agreement(found: Attributions, groups: np.ndarray, count: int) -> Agreement:
     low, high = np.array(list(pooled.values()))[:, 1:].T
     summary["borne_out"] = np.where(overall > 0, low > 0.5, (overall < 0) & (high < 0.5))
     pairs = ranks.corr("spearman").to_numpy()[np.triu_indices(len(shown), 1)]
-    return Agreement(ranks, directions, observed, summary, pd.Series(pairs).median())
+    own_aucs = pd.DataFrame(observed, names, shown)
+    return Agreement(ranks, directions, own_aucs, summary, pd.Series(pairs).median())
+
+
+def _rarer(positive: np.ndarray) -> int:
+    return int(np.bincount(positive, minlength=2).min())
 
 
 def selection_frequency(result: HeldOut) -> pd.Series:

@@ -58,12 +58,15 @@ def read(options: Options, context: Context) -> Table:
     present, analysed = raw[ISOLATES] > 0, raw[ANALYSED] == "Y"
     frame = raw[["Sample", "State", *PREDICTORS]].assign(Listeria=_label(present))
     table = Table(frame, BLOCKS).keep(analysed, "Soil chemistry was measured")
+    at_zero = (frame[["Molybdenum (mg/Kg)", "Copper (mg/Kg)"]] <= 0).any(axis=1)
     return table.note(
         f"Soil chemistry was measured for {(present & analysed).sum()} of {present.sum()} "
         f"positive samples and {(~present & analysed).sum()} of {(~present).sum()} negative "
         f"ones. Listeria is therefore present in {present[analysed].mean():.0%} of the rows "
         f"analysed but {present.mean():.0%} of the survey: probabilities and predictive values "
         "here describe the former.",
+        f"Molybdenum or copper reads zero or less in {(at_zero & ~present).sum()} negative samples "
+        f"and {(at_zero & present).sum()} positive ones. The values are kept as they are.",
         "The number of isolates, the species found and the number of genomes sequenced are "
         "results of the culture, so they are not predictors. Nor are the date and sampling area.",
     )

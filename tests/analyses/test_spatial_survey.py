@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score
+from sklearn.metrics.pairwise import haversine_distances
+
+from crosscohort.analyses.spatial import Survey
+from crosscohort.data.readers import listeria
+from crosscohort.errors import UserError
+from crosscohort.report import operating
+from crosscohort.schema.study import Parameters
+from crosscohort.study import Study
+
+
+@pytest.fixture
+def survey(tmp_path):
+    listeria.simulate(listeria.Options()).frame.to_csv(tmp_path / "soil.csv", index=False)
+
+    def make(**spatial):
+        study = {
+            "name": "mine",
+            "data": {"path": "soil.csv"},
+            "outcome": "Listeria",
+            "positive": "present",
+            "predictors": ["Moisture", "pH"],
+            "grid": {"latitude": "Latitude", "longitude": "Longitude"},
+            "model": {"name": "logistic", "params": {"C": 1}},
+            "spatial": spatial,
+        }
+        run = {"study": study, "folder": tmp_path, "output": tmp_path, "jobs": 1, "quick": True}
+        return Survey(Study(Parameters.parse(run)).task())
+
+    return make
+
+
+def test_a_buffer_keeps_its_distance_and_its_control_as_many_rows(survey):
+    soil = survey(buffers_km=[200, 9000])
+    _, (km, apart, control) = soil.buffers()
+    distances = 6371 * haversine_distances(np.radians(soil.coordinates))
+    for fold, other in zip(apart.plan.folds, control.plan.folds, strict=True):
+        assert distances[np.ix_(fold.train, fold.test)].min() > km
+        assert len(fold.train) == len(other.train) < len(soil.data) - len(fold.test)
+    assert "9000 km would leave too little" in soil.notes[0]
+
+
+def test_kriging_loses_its_edge_as_cells_grow(survey):
+    soil = survey(degrees=[10, 90])
+    near, (far,) = soil.random_split(), soil.grid_sweep().values()
+    assert near.km < 10 < 100 < far.km
+    assert near.kriging.headline.value > far.kriging.headline.value + 0.1
+    assert "90° cells" in soil.notes[0]
+
+
+def test_no_region_is_on_both_sides(survey):
+    result = survey(region="State").by_region().model
+    assert len(result.plan.folds) == 10
+    for fold in result.plan.folds:
+        assert not set(result.data.cohort[fold.train]) & set(result.data.cohort[fold.test])
+
+
+def test_bad_settings_are_named(survey):
+    with pytest.raises(UserError, match="did you mean 'State'"):
+        survey(region="Stat").by_region()
+    with pytest.raises(UserError, match="2 to 60 regions"):
+        survey(region="Sample").by_region()
+    with pytest.raises(UserError, match="early_stopping"):
+        survey(replication="catboost").replication()
+
+
+def test_positivity_and_hindsight_match_direct_counts(survey):
+    result = survey().held_out()
+    riskiest = np.argsort(-result.score)[:32]
+    assert operating.positivity(result, [0.1])[0].value == result.outcome[riskiest].mean()
+    best = max(f1_score(result.outcome, result.score >= cut) for cut in result.score)
+    assert operating.f1_in_hindsight(result) == pytest.approx(best)
+    tied = replace(result, probability=np.full_like(result.probability, 0.5))
+    assert operating.positivity(tied, [0.1])[0].value == pytest.approx(result.outcome.mean())
