@@ -18,7 +18,7 @@ def races(scratch: Path, small: bool) -> Iterator[Race]:
         _write(path, rows, columns)
         yield Race(
             f"Read and check a CSV file of {rows:,} x {columns:,}",
-            "pandas.read_csv",
+            "pandas.read_csv, default engine",
             partial(read_frame, path, text=["id", "cohort"]),
             partial(pd.read_csv, path, dtype={"id": str, "cohort": str}),
             _agree,

@@ -8,12 +8,12 @@ from crosscohort.data.dataset import Dataset
 from crosscohort.errors import listing
 from crosscohort.models.catalogue import MOST_ROWS_PER_TREE
 from crosscohort.models.recipe import Recipe
-from crosscohort.report.words import count
+from crosscohort.report.words import count, joined
 from crosscohort.study import Study, Task
 from crosscohort.validation.splitters import INNER_FOLDS
 
 # Orders of magnitude on one core of a laptop, in seconds.
-_PER_CHAPTER, _PER_FIT, _PER_TREE_STEP, _PER_CELL = 6.0, 0.25, 1.5e-6, 3e-7
+_PER_CHAPTER, _PER_FIT, _PER_TREE_STEP, _PER_CELL = 6.0, 0.25, 4e-6, 5e-8
 _QUICK_SHARE = 0.25
 _LINEAR = ("logistic", "logistic_l1", "linear", "majority", "knn")
 _SPANS = {
@@ -123,7 +123,7 @@ def rough_time(study: Study) -> str:
     seconds = _PER_CHAPTER * (len(chapters) + 2) + fitting / min(study.jobs, 8)
     span = next((text for most, text in _SPANS.items() if seconds < most), "several hours or more")
     uncounted = sorted(chapters & {"05", "08", "09", "10", "11", "12", "13", "14"})
-    more = f" Chapters {', '.join(uncounted)} can add much to that." * bool(uncounted)
+    more = f" That may be far too little for chapter {joined(uncounted)}." * bool(uncounted)
     return f"{span} on {count(study.jobs, 'core')}.{more}"
 
 
@@ -134,6 +134,7 @@ def _fit_seconds(data: Dataset, recipe: Recipe) -> float:
         each = _PER_CELL * rows * columns
         if voter.name not in _LINEAR:
             drawn = min(rows, MOST_ROWS_PER_TREE)
-            each += _PER_FIT + _PER_TREE_STEP * drawn * np.log2(drawn) * np.sqrt(columns)
+            step = _PER_TREE_STEP / (4 if voter.name == "extra_trees" else 1)  # it sorts nothing
+            each += _PER_FIT + step * drawn * np.log2(drawn) * np.sqrt(columns)
         seconds += each * len(list(voter.candidates()))
     return seconds

@@ -189,7 +189,7 @@ def drop_other_rows(grid: Grid) -> None:
 
     # Only a row's first entry marks it as totals: further in, "Total" may be a category.
     first = next((cells for cells in grid.columns if not _blank(cells[-1:]).all()), None)
-    if first is not None and len(first) > 2 and _SUMMARY.fullmatch(str(first[-1]).strip()):
+    if first is not None and len(first) > 1 and _SUMMARY.fullmatch(str(first[-1]).strip()):
         is_label = flags(pc.equal(as_text(first), str(first[-1]).strip()))
         if is_label.sum() == 1:
             grid.drop_rows(np.flatnonzero(is_label), "rows of totals")

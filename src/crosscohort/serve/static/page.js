@@ -22,11 +22,16 @@ function fillTable(table, header, rows) {
   }
 }
 
-function describePerformance({ headline, split, internal_validation: internal, r2, mae }) {
+function describePerformance({ headline, split, internal_validation: internal, ...others }) {
   const design = `Tested by ${split}.`;
   const caution = internal ? " This is internal validation: it cannot show transfer to a new cohort." : "";
-  if (r2 != null) return `R² ${fixed(r2)}, mean absolute error ${short(mae)}. ${design}${caution}`;
-  if (headline?.auc == null) return `No held-out AUC could be estimated. ${design}${caution}`;
+  if (!headline) {
+    // A continuous outcome: each measure is its estimate and the ends of its interval.
+    const measures = Object.entries(others).filter(([, values]) => Array.isArray(values));
+    const stated = measures.map(([name, [value, low, high]]) => `${name} ${short(value)} (${short(low)} to ${short(high)}). `);
+    return stated.join("") + design;
+  }
+  if (headline.auc == null) return `No held-out AUC could be estimated. ${design}${caution}`;
   const span = (ends) => ends.map((end) => fixed(end)).join(" to ");
   const interval = headline.ci ? ` (95% interval ${span(headline.ci)})` : "";
   const chance = headline.ci?.[0] <= 0.5 ? " It is not clearly better than chance." : "";
