@@ -3,7 +3,7 @@ study:
   format: 1
   name: amplicon
   title: 16S reads in irritable bowel syndrome
-  question: Does a reference-free model of 16S reads recognise irritable bowel syndrome in later studies?
+  question: Does a reference-free model of 16S reads recognise irritable bowel syndrome in new studies?
   background: |
     BreCol (github.com/jedick/BreCol) classifies cancer from 16S reads without a taxonomic database, and tests on later studies. Its reads are a 13 GB download, so this study applies the same methods to real reads that are small enough to fetch. The disease here is irritable bowel syndrome (IBS), not cancer.
 
@@ -12,6 +12,7 @@ study:
     Twenty-four raw FASTQ files from two colorectal cancer studies serve as a worked example, from files to a model. They are too few to support a finding.
   limits:
     - Nothing here confirms or refutes BreCol's figures for cancer.
+    - The holdout is a fixed set of studies, but unlike BreCol's it is not defined by a date.
     - Denoised variants lack the sequencing errors of raw reads, so their clusters are cleaner than BreCol's.
     - Three holdout studies give only a rough idea of a fourth. In AGP, by far the largest, participants report their own diagnosis.
   data: {reader: metaibs}

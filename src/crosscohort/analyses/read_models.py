@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.data.build import as_labels
-from crosscohort.errors import UserError, unknown
+from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe
 from crosscohort.study import Task
 from crosscohort.validation.engine import Job
@@ -69,12 +69,9 @@ class Benchmark:
         return train, test
 
     def _given_parts(self) -> np.ndarray | None:
-        column, frame = self.settings.split_column, self.task.table.frame
-        if column is None:
+        if (column := self.settings.split_column) is None:
             return None
-        if column not in frame:
-            raise unknown("`split_column`", column, frame.columns)
-        labels, _ = as_labels(frame[column].loc[self.data.features.index])
+        labels, _ = as_labels(self.task.columns([column]).iloc[:, 0])
         return labels.fillna("unmarked").str.lower().to_numpy()
 
     def sizes(self) -> dict[str, int]:
@@ -84,7 +81,7 @@ class Benchmark:
         if (parts := self._given_parts()) is not None:
             for name, size in pd.Series(parts[rest]).value_counts().items():
                 sizes[f"unused {name}" if name in sizes else str(name)] = size
-        return sizes
+        return {"train": sizes["train"]} | dict(sorted(sizes.items(), reverse=True))
 
     def design(self) -> pd.DataFrame:
         """A row per cohort, development first: its part, its classes and its reads' length."""

@@ -37,7 +37,7 @@ def read(options: Options, context: Context) -> Table:
     if present.mean() < FEWEST_PRESENT:
         problem = (
             f"Reads are on disk for {present.sum():,} of the {len(present):,} runs. "
-            "`crosscohort download brecol` fetches the rest."
+            'The command "crosscohort download brecol" fetches the rest.'
         )
         if options.reads:
             raise UserError(f"{folder}: {problem}")
