@@ -28,7 +28,16 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             pins = Path(folder, "installed.txt")
             pins.write_text("".join(f"{name}=={at}\n" for name, at in installed.items()))
-            install = [sys.executable, "-m", "pip", "install", "--quiet", "--constraint", str(pins)]
+            install = [
+                sys.executable,
+                "-m",
+                "pip",
+                "install",
+                "--quiet",
+                "--no-warn-conflicts",
+                "--constraint",
+                str(pins),
+            ]
             subprocess.run([*install, *wanted], check=True)
 
 

@@ -101,14 +101,15 @@ def build(name: str, params: Mapping[str, Any], *, continuous: bool, rows: int) 
         kind = "a continuous" if continuous else "a categorical"
         raise UserError(f"Model {name!r} cannot predict {kind} outcome.")
     defaults = dict(model.params)
-    if "n_neighbors" in defaults:
-        defaults["n_neighbors"] = min(defaults["n_neighbors"], rows)
     if name in ("random_forest", "extra_trees"):
         defaults["max_features"] = 1 / 3 if continuous else "sqrt"
         if rows > MOST_ROWS_PER_TREE:
             defaults |= {"bootstrap": True, "max_samples": MOST_ROWS_PER_TREE}
             defaults["min_samples_leaf"] = 5
-    return configure(resolve_name(path)(), defaults | dict(params))
+    settings = defaults | dict(params)
+    if isinstance(neighbours := settings.get("n_neighbors"), int):
+        settings["n_neighbors"] = min(neighbours, rows)
+    return configure(resolve_name(path)(), settings)
 
 
 def build_representation(settings: Mapping[str, Any]) -> Any:

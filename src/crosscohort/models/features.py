@@ -45,6 +45,10 @@ class Features(BaseEstimator):
     def fit_transform(self, data: Dataset) -> Any:
         recipe, needs = self.recipe, catalogue.entry(self.recipe.name).input
         X = (data.select(recipe.columns) if recipe.columns else data).features
+        if not recipe.columns and "reads" in data.blocks and X.shape[1] > 1:
+            # Sequences go to a representation or a network, and the rest to any other model.
+            sequences = recipe.represent or needs == "raw"
+            X = X[["reads"]] if sequences else X.drop(columns="reads")
         self.inputs_ = X.columns.tolist()
         self.representation_ = self.preparation_ = self.batch_ = self.kept_ = self.pca_ = None
         if recipe.represent:
@@ -59,6 +63,8 @@ class Features(BaseEstimator):
             self.names_ = self.origins_ = X.columns.tolist()
             return X
 
+        if "reads" in data.blocks and "reads" in X:
+            raise UserError(f"{recipe.title} cannot read sequences: add `represent`.")
         self.preparation_ = Preparation.of(recipe, scale=needs == "scaled" or bool(recipe.pca))
         matrix = self.preparation_.fit_transform(X)
         self.names_, self.origins_ = self.preparation_.names_, self.preparation_.origins_

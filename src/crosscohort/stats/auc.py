@@ -1,7 +1,7 @@
 """ROC AUC with DeLong's variance, extended to repeated samples and to several classes."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -60,23 +60,34 @@ class DeLong:
     def variance(self) -> float:
         return float(self.influence @ self.influence)
 
-    def on_logit_scale(self) -> tuple[float, float]:
-        """Logit AUC and its variance.
+    @property
+    def _degenerate(self) -> bool:
+        """DeLong's variance is zero for perfect or constant scores, and undefined with one case."""
+        return self.variance < 1e-15 or self.sizes[0] < 2
 
-        DeLong's variance is zero for perfect or constant scores, and undefined with one case.
-        Then the AUC moves half a pair towards 0.5 and takes Hanley and McNeil's variance.
-        """
-        area, variance, (few, many) = self.auc, self.variance, self.sizes
-        if variance < 1e-15 or few < 2:
-            area = (area * few * many + 0.5) / (few * many + 1)
-            shape = (1 - area) / (2 - area) + area / (1 + area)
-            variance = area * (1 - area) * (1 + ((few + many) / 2 - 1) * shape) / (few * many)
+    def _expected_variance(self, area: Any) -> Any:
+        """Hanley and McNeil's variance at a true AUC, in Newcombe's symmetric form."""
+        few, many = self.sizes
+        shape = (1 - area) / (2 - area) + area / (1 + area)
+        return area * (1 - area) * (1 + ((few + many) / 2 - 1) * shape) / (few * many)
+
+    def on_logit_scale(self) -> tuple[float, float]:
+        """Logit AUC and its variance. A degenerate AUC first moves half a pair towards 0.5."""
+        area, variance, pairs = self.auc, self.variance, self.sizes[0] * self.sizes[1]
+        if self._degenerate:
+            area = (area * pairs + 0.5) / (pairs + 1)
+            variance = self._expected_variance(area)
         return float(logit(area)), variance / (area * (1 - area)) ** 2
 
     def estimate(self) -> Estimate:
+        if self._degenerate:
+            # A score interval: the true AUCs from which the observed one is no surprise.
+            areas = np.r_[np.linspace(0, 1, 2001), self.auc]
+            spread = self._expected_variance(areas)
+            plausible = areas[(areas - self.auc) ** 2 <= Z95**2 * spread]
+            return Estimate(self.auc, float(plausible.min()), float(plausible.max()))
         centre, variance = self.on_logit_scale()
-        low, high = expit(centre + np.array([-Z95, Z95]) * np.sqrt(variance))
-        return Estimate(self.auc, min(float(low), self.auc), max(float(high), self.auc))
+        return Estimate(self.auc, *expit(centre + Z95 * np.sqrt(variance) * np.r_[-1, 1]).tolist())
 
 
 def delong(
