@@ -57,9 +57,9 @@ def test_balanced_error_weighs_classes_equally():
 def test_the_shared_axis_and_the_network_find_the_planted_link(task, markers):
     shared = fusion.shared_axis(task, None)
     assert 0.5 < shared.held_out.value < shared.trained
-    assert shared.structure[1].abs().idxmax() == "biochemistry 3"
+    assert shared.structure["biochemistry"].abs().idxmax() == "biochemistry 3"
     picked = markers.features.assign(diablo=True)
-    edges = Markers(task, picked, markers.values, markers.keep).network()
+    edges = Markers(task, picked, markers.values, markers.loadings).network()
     assert set(edges["feature"][:3]) == {f"metabolomics {at}" for at in (1, 2, 3)}
     assert set(edges["other feature"][:3]) == {"biochemistry 3"}
     assert len(edges) < 6

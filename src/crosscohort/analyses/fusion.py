@@ -85,12 +85,11 @@ def vote_errors(diablo: HeldOut) -> pd.DataFrame:
 class SharedAxis:
     """The first pair of canonical variates of two blocks."""
 
-    pair: tuple[str, str]
     trained: float
     """Their correlation in the rows that chose them."""
     held_out: Estimate
     """Their correlation in held-out rows, within cohorts."""
-    structure: list[pd.Series]
+    structure: dict[str, pd.Series]
     """For each block, every feature's correlation with its variate."""
 
 
@@ -109,14 +108,12 @@ def shared_axis(task: Task, preparation: Steps | None) -> SharedAxis:
         return weights @ (left * right) / np.sqrt((weights @ left**2) * (weights @ right**2))
 
     prepared, model, blocks = _fit_cca(data, **choices)  # type: ignore[arg-type]
-    structure = [
-        pd.DataFrame(values, columns=prepared.features(name)).corrwith(pd.Series(variates[:, 0]))
-        for name, values, variates in zip(
-            (first, second), blocks, model.transform(*blocks), strict=True
-        )
-    ]
+    structure = {}
+    for name, values, axis in zip((first, second), blocks, model.transform(*blocks), strict=True):
+        features = pd.DataFrame(values, columns=prepared.features(name))
+        structure[name] = features.corrwith(pd.Series(axis[:, 0]))
     held_out = bootstrap(correlation, folds.clusters, seed=folds.seed)[0]
-    return SharedAxis((first, second), model.score(*blocks), held_out, structure)
+    return SharedAxis(model.score(*blocks), held_out, structure)
 
 
 def _fit_cca(

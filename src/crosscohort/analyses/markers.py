@@ -53,11 +53,12 @@ class Markers:
 
     task: Task
     features: pd.DataFrame
-    """A row per prepared feature: block, feature, shap, rank, boruta, loading, folds, diablo and
-    forest. The last marks the top of its block by SHAP, as many as DIABLO chose there."""
+    """A row per prepared feature: block, feature, shap, rank, boruta, folds, diablo and forest.
+    The last marks the top of its block by SHAP, as many as DIABLO chose there."""
     values: pd.DataFrame
     """Those features' values, as measured where they are numbers, with columns in that order."""
-    keep: dict[str, list[int]]
+    loadings: pd.DataFrame
+    """DIABLO's: block, feature, component and loading."""
 
     @classmethod
     def find(cls, task: Task, late: HeldOut, diablo: HeldOut) -> Self:
@@ -66,36 +67,34 @@ class Markers:
             study.engine.fit(data, result.recipe.for_ranking()).learners_[0].estimator_
             for result in (late, diablo)
         )
-        parts, values = [], []
+        rounds = study.spec.fusion.boruta_rounds // (2 if study.quick else 1)
+        parts, values, numeric, rows = [], [], data.numeric, _one_row_each(task)
         for name, matrix in stack.prepared_.transform(data.features).items():
             forest, names = stack.forests_[name], stack.prepared_.features(name)
             judge = clone(forest).set_params(
                 n_estimators=max(forest.n_estimators // 2, 1),
                 max_depth=7,
-                max_samples=min(len(data), MOST_BORUTA_ROWS),
+                max_samples=min(len(rows), MOST_BORUTA_ROWS),
             )
-            boruta = Boruta(judge, rounds=study.spec.fusion.boruta_rounds, random_state=study.seed)
-            columns = {
-                "shap": importance(forest, matrix),
-                "boruta": boruta.fit(matrix, data.outcome).decisions_,
-            }
+            boruta = Boruta(judge, rounds=rounds, random_state=study.seed)
+            boruta.fit(matrix[rows], data.outcome[rows], _strata(task)[rows])
+            columns = {"shap": importance(forest, matrix), "boruta": boruta.decisions_}
             parts.append(pd.DataFrame({"block": name, "feature": names} | columns))
             prepared = pd.DataFrame(matrix, data.features.index, names)
-            measured = data.numeric.reindex(columns=names)
-            values.append(measured.where(np.tile(measured.notna().any(), (len(data), 1)), prepared))
+            sources = {name: numeric if name in numeric else prepared for name in names}
+            values.append(pd.DataFrame({name: source[name] for name, source in sources.items()}))
 
         features = pd.concat(parts, ignore_index=True)
         keys = pd.MultiIndex.from_frame(features[["block", "feature"]])
-        first_use = sparse.loadings().groupby(["block", "feature"]).first().reindex(keys)
+        loadings = sparse.loadings()
         chosen = pd.DataFrame(np.concatenate([fold["selected"] for fold in diablo.probes]))
-        features["loading"] = first_use["loading"].to_numpy()
         features["folds"] = chosen.value_counts().reindex(keys, fill_value=0).to_numpy()
         features["folds"] /= len(diablo.probes)
-        features["diablo"] = features["loading"].notna()
+        features["diablo"] = keys.isin(pd.MultiIndex.from_frame(loadings[["block", "feature"]]))
         by_block = features.groupby("block")
         features["rank"] = by_block["shap"].rank(method="first", ascending=False).astype(int)
         features["forest"] = features["rank"] <= by_block["diablo"].transform("sum")
-        return cls(task, features, pd.concat(values, axis=1), sparse.keep_)
+        return cls(task, features, pd.concat(values, axis=1), loadings)
 
     def overlap(self) -> pd.DataFrame:
         """For each block: Boruta's decisions, and how many features the two fusions share."""
@@ -105,6 +104,7 @@ class Markers:
             rows.append(
                 {
                     "Block": name,
+                    "Columns": len(self.task.data.blocks.get(name, block)),
                     "Features": len(block),
                     "Boruta confirms": (block["boruta"] == "confirmed").sum(),
                     "Undecided": (block["boruta"] == "tentative").sum(),
@@ -122,8 +122,7 @@ class Markers:
         because both follow the outcome. Only those that pass the false discovery rate are kept.
         """
         data, picked = self.task.data, self.features.query("diablo or forest")
-        # One row per person, as repeated samples would overstate the evidence.
-        rows = np.unique(data.subject, return_index=True)[1]
+        rows = _one_row_each(self.task)
         ranks = self.values.iloc[rows, picked.index].set_axis(picked.index, axis=1).rank()
         strata = ranks.groupby([data.cohort_codes[rows], data.outcome[rows]])
         correlations = (ranks - strata.transform("mean")).corr()
@@ -148,15 +147,17 @@ class Markers:
         return edges[edges["q"] < FALSE_DISCOVERY_RATE]
 
     def table(self, evidence: pd.DataFrame | None = None) -> pd.DataFrame:
-        """Features that both fusions pick or Boruta confirms, and any that `evidence` names."""
+        """What Boruta confirms, or leaves open and both fusions pick; and what `evidence` names."""
         features = self.features
-        wanted = (features["diablo"] & features["forest"]) | (features["boruta"] == "confirmed")
+        wanted = features.eval(
+            "boruta == 'confirmed' or (boruta == 'tentative' and diablo and forest)"
+        )
         if evidence is not None:
             known = features["feature"].tolist()
             named = [match_columns([name], known).get(name, name) for name in evidence["marker"]]
             evidence = evidence.assign(marker=named)
             wanted |= features["feature"].isin(named)
-        table = features[wanted].sort_values(["rank", "shap"], ascending=[True, False])
+        table = features[wanted].sort_values(["block", "rank"])
         areas = [self._auc(self.values.iloc[:, at].to_numpy()) for at in table.index]
         table["auc"] = pd.Series(areas, table.index, object)
         table["observed"] = [
@@ -174,10 +175,20 @@ class Markers:
         """How well one feature alone ranks the last class above the rest, within cohorts."""
         data = self.task.data
         positive = (data.outcome == len(data.classes) - 1).astype(int)
-        strata = data.cohort_codes * (self.task.plan.headline == "within_cohort")
+        strata = _strata(self.task)
         groups = ((strata == code) & ~np.isnan(values) for code in np.unique(strata))
         areas = (delong(positive[at], values[at], data.subject[at]) for at in groups)
         return pool_aucs([area for area in areas if area is not None]).estimate
+
+
+def _one_row_each(task: Task) -> np.ndarray:
+    """Each person's first row in each class: repeated samples would overstate the evidence."""
+    return np.unique([task.data.subject, task.data.outcome], axis=1, return_index=True)[1]
+
+
+def _strata(task: Task) -> np.ndarray:
+    """Cohort codes, unless cohorts are too small to compare rows within them."""
+    return task.data.cohort_codes * (task.plan.headline == "within_cohort")
 
 
 def _verdict(row: pd.Series) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -45,9 +45,9 @@ def gains(
     figure, (left, right) = panels(title, 1, 2, height=1.4 + 0.27 * len(shown), sharey=True)
     draw_intervals(left, [areas[name] for name in shown], shown, reference=0.5, numbers=".2f")
     differences = [gaps[name] for name in shown]
-    draw_intervals(right, differences, reference=0, numbers="+.2f", color=VERMILION, marker="s")
+    draw_intervals(right, differences, reference=0, numbers="+.3f", color=VERMILION, marker="s")
     left.set(title="Held out", xlabel="AUC")
-    right.set(title="Paired difference", xlabel=f"AUC minus that of {short(best, 16)}")
+    right.set(title="Paired difference", xlabel="AUC minus the best block's")
     paired = estimates_frame(gaps).iloc[:, 1:].add_prefix("Difference: ")
     return figure, estimates_frame(areas, "Model").join(paired)
 
@@ -75,67 +75,80 @@ def importances(features: pd.DataFrame) -> Drawn:
         left.set(title=short(name), ylim=(len(block) - 0.4, -0.6))
         right.barh(rows, 100 * block["folds"], 0.7, color=VERMILION)
         right.set(xlim=(0, 100))
-    grid[-2].set_xlabel("Mean absolute SHAP in the block's forest (probability)")
-    grid[-1].set_xlabel("Folds in which DIABLO picks it (%)")
+    grid[-2].set_xlabel("Mean |SHAP| (probability)")
+    grid[-1].set_xlabel("DIABLO picks it (% of folds)")
     keys = [Patch(label=f"Boruta: {name}", **style) for name, style in _BORUTA.items()]
     figure.legend(handles=keys, loc="outside lower center", ncols=3)
     return figure, features
 
 
-def shared_axis(
-    pair: Sequence[str], structure: Sequence[pd.Series], trained: float, held_out: Estimate
-) -> Drawn:
+def components(loadings: pd.DataFrame) -> Drawn:
+    """The largest loadings of DIABLO's first component, in each block."""
+    first = loadings[loadings["component"] == 1].set_index("feature")
+    blocks = dict(iter(first.groupby("block", sort=False)["loading"]))
+    leaders = words.joined(short(block.abs().idxmax(), 28) for block in [*blocks.values()][:3])
+    return _signed_bars(f"DIABLO's first component rests on {leaders}", blocks, "Loading"), loadings
+
+
+def shared_axis(structure: Mapping[str, pd.Series], trained: float, held_out: Estimate) -> Drawn:
     """The features that follow each block's first canonical variate most closely."""
     title = (
-        f"The shared axis has a correlation of {held_out.value:.2f} in held-out rows, "
-        f"and {trained:.2f} in those that chose it"
+        f"The blocks' axes correlate at {held_out.value:.2f} held out, {trained:.2f} in training"
     )
-    figure, grid = panels(title, 1, 2, height=3.0, sharex=True)
-    for at, (name, correlations, axes) in enumerate(zip(pair, structure, grid, strict=True)):
-        _draw_signed(axes, correlations, cue(at)["color"])
-        axes.set(title=short(name, 24), xlabel="Correlation with its variate", xlim=(-1, 1))
-    numbers = pd.concat(dict(zip(pair, structure, strict=True)), names=["Block", "Feature"])
-    return figure, numbers.reset_index(name="Correlation")
+    figure = _signed_bars(title, structure, "Correlation with the block's axis")
+    return figure, pd.concat(structure, names=["Block", "Feature"]).reset_index(name="Correlation")
 
 
-def _draw_signed(axes: Axes, values: pd.Series, colour: str) -> None:
-    largest = values[values.abs().nlargest(MOST_BARS).index]
-    axes.barh(range(len(largest)), largest, 0.7, color=colour)
-    axes.set_yticks(range(len(largest)), [short(name, 28) for name in largest.index])
-    axes.axvline(0, color=GREY, linewidth=0.7)
-    axes.invert_yaxis()
+def _signed_bars(title: str, blocks: Mapping[str, pd.Series], axis: str) -> Figure:
+    largest = {name: own[own.abs().nlargest(MOST_BARS).index] for name, own in blocks.items()}
+    sizes = [len(own) + 0.5 for own in largest.values()]
+    height = 0.9 + 0.17 * sum(sizes) + 0.3 * len(sizes)
+    figure, grid = panels(title, len(sizes), height=height, sharex=True, height_ratios=sizes)
+    for at, ((name, own), axes) in enumerate(zip(largest.items(), grid, strict=True)):
+        axes.barh(range(len(own)), own, 0.7, color=cue(at)["color"])
+        axes.set_yticks(range(len(own)), [short(feature) for feature in own.index])
+        axes.axvline(0, color=GREY, linewidth=0.7)
+        axes.set(title=short(name), xlim=(-1, 1), ylim=(len(own) - 0.4, -0.6))
+    grid[-1].set_xlabel(axis)
+    return figure
 
 
 def network(edges: pd.DataFrame) -> Drawn:
-    """The strongest links as arcs beside a list of features, so that no label is hidden."""
+    """The strongest links, as lines between two columns of features."""
     drawn = edges.head(MOST_LINKS)
-    ends = [((a, b), (c, d)) for a, b, c, d, *_ in drawn.itertuples(index=False)]
-    nodes = list(dict.fromkeys(node for pair in ends for node in pair))
-    blocks = list(dict.fromkeys(block for block, _ in nodes))
-    # Reversing every other block nests the arcs between neighbours, where they would cross.
-    nodes = [
-        node
-        for at, block in enumerate(blocks)
-        for node in [node for node in nodes if node[0] == block][:: 1 if at % 2 else -1]
+    left, right = (
+        pd.Series(zip(drawn[f"{side}block"], drawn[f"{side}feature"], strict=True))
+        for side in ("", "other ")
+    )
+    # Moving each feature towards the mean height of its partners untangles most of the lines.
+    starts = pd.Series(pd.factorize(left)[0])
+    for _ in range(5):
+        ends = _heights(right, starts)
+        starts = _heights(left, ends)
+    title = f"The strongest link between blocks: {short(left[0][1])} and {short(right[0][1])}"
+    figure, (axes,) = panels(title, height=1.6 + 0.26 * max(left.nunique(), right.nunique()))
+    for start, end, correlation in zip(starts, ends, drawn["correlation"], strict=True):
+        axes.plot([0, 1], [start, end], **_link(correlation))
+    blocks = list(dict.fromkeys(block for block, _ in [*left, *right]))
+    for x, nodes, heights, align in (0, left, starts, "right"), (1, right, ends, "left"):
+        for (block, feature), y in dict(zip(nodes, heights, strict=True)).items():
+            axes.plot(x, y, ms=7, **cue(blocks.index(block)))
+            axes.text(x + (0.05 if x else -0.05), y, short(feature, 34), ha=align, va="center")
+    axes.set(xlim=(-0.9, 1.9), ylim=(1, 0))
+    axes.axis("off")
+    keys = [
+        Line2D([], [], ls="", label=short(name, 20), **cue(at)) for at, name in enumerate(blocks)
     ]
-    title = f"The strongest link between blocks: {short(ends[0][0][1])} and {short(ends[0][1][1])}"
-    figure, (axes,) = panels(title, height=1.5 + 0.22 * len(nodes))
-    turn = np.linspace(-np.pi / 2, np.pi / 2, 60)
-    for (one, other), value in zip(ends, drawn["correlation"], strict=True):
-        top, bottom = sorted([nodes.index(one), nodes.index(other)])
-        radius = (bottom - top) / 2
-        axes.plot(radius * np.cos(turn), top + radius * (1 + np.sin(turn)), **_link(value))
-    for at, block in enumerate(blocks):
-        rows = [row for row, node in enumerate(nodes) if node[0] == block]
-        axes.plot([0] * len(rows), rows, linestyle="", ms=7, label=short(block, 24), **cue(at))
-    axes.set_yticks(range(len(nodes)), [short(feature) for _, feature in nodes])
-    axes.set(xticks=[], ylim=(len(nodes) - 0.5, -0.5))
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
-    keys = [Line2D([], [], label=f"r = {r:+.1f}", **_link(r)) for r in (0.6, 0.3, -0.3)]
-    handles = [*axes.get_legend_handles_labels()[0], *keys]
-    figure.legend(handles=handles, loc="outside right center")
+    keys += [Line2D([], [], label=f"r = {r:+.1f}", **_link(r)) for r in (0.6, 0.3, -0.3)]
+    figure.legend(handles=keys, loc="outside lower center", ncols=6)
     return figure, edges
+
+
+def _heights(nodes: pd.Series, partners: pd.Series) -> pd.Series:
+    """For each link, where its node stands between 0 and 1."""
+    codes = pd.factorize(nodes)[0]
+    places = partners.groupby(codes).mean().rank(method="first").to_numpy()
+    return pd.Series((places[codes] - 0.5) / len(places))
 
 
 def _link(correlation: float) -> dict:
@@ -149,7 +162,7 @@ def marker_table(markers: pd.DataFrame, positive: str) -> pd.DataFrame:
         "block": "Block",
         "rank": "SHAP rank",
         "boruta": "Boruta",
-        "loading": "DIABLO loading",
+        "folds": "DIABLO picks it (share of folds)",
         "observed": f"In {positive}",
         "auc": "AUC alone",
         "direction": "Published",

@@ -4,6 +4,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.diablo import KEEP, simulated
 from crosscohort.errors import UserError
 from crosscohort.models.fusion.diablo import Diablo
 
@@ -101,11 +102,19 @@ def test_matches_mixomics_on_two_classes_with_full_links(real_data):
     np.testing.assert_allclose(abs(loadings_of(model)), abs(expected.iloc[:, 2:]), atol=1e-3)
 
 
+def test_reaches_mixomics_maximum_where_one_start_would_stop_short():
+    data = simulated(4596)
+    model = Diablo(data.blocks, keep={name: [number] * 2 for name, number in KEEP.items()})
+    projections = model.fit(data.features, data.outcome).projections_.values()
+    weights = [projection.agreement.mean() for projection in projections]
+    np.testing.assert_allclose(weights, [0.2916377, 0.1189668, 0.1552605], atol=1e-3)
+
+
 def test_tuning_finds_the_planted_features(planted):
     X, y, blocks = planted(600)
     model = Diablo(blocks, keep=[1, 3], components=1).fit(X, y)
     assert model.keep_["a"] == model.keep_["b"] == [3]
-    assert {"a0", "a1", "b0", "b1"} <= set(model.loadings()["feature"])
+    assert {"a0", "a1", "b0", "b1"} <= set(model.loadings().query("loading > 0.3")["feature"])
     new, truth, _ = planted(2000, seed=1)
     assert roc_auc_score(truth, model.predict_proba(new)[:, 1]) > 0.89  # The ceiling is 0.92.
 

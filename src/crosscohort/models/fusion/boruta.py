@@ -16,6 +16,8 @@ class Boruta(SelectorMixin, BaseEstimator):
     feature scores a hit if it outranks every shadow. A binomial test of its hits, with a Bonferroni
     correction at level `alpha`, confirms or rejects it; what is left after `rounds` is tentative.
     A rejected feature leaves but its shadow stays, so the bar does not drop as the field thins.
+
+    Shadows are shuffled within `fit`'s `cohorts`, so that merely marking a cohort wins nothing.
     """
 
     def __init__(
@@ -26,9 +28,11 @@ class Boruta(SelectorMixin, BaseEstimator):
         self.alpha = alpha
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, cohorts: Any = None) -> Self:
         X, y = validate_data(self, X, y)
         rng, level = np.random.default_rng(self.random_state), self.alpha / X.shape[1]
+        strata = np.zeros(len(y)) if cohorts is None else np.asarray(cohorts)
+        members, shuffled = [strata == name for name in np.unique(strata)], X.copy()
         self.decisions_ = np.full(X.shape[1], "tentative")
         hits = np.zeros(X.shape[1], dtype=int)
         for played in range(1, self.rounds + 1):
@@ -36,7 +40,9 @@ class Boruta(SelectorMixin, BaseEstimator):
             if not open_.any():
                 break
             forest = clone(self.forest).set_params(random_state=int(rng.integers(2**31)))
-            forest.fit(np.hstack([X[:, playing], rng.permuted(X, axis=0)]), y)
+            for rows in members:
+                shuffled[rows] = rng.permuted(X[rows], axis=0)
+            forest.fit(np.hstack([X[:, playing], shuffled]), y)
             real, shadows = np.split(forest.feature_importances_, [playing.sum()])
             hits[playing] += real > shadows.max()
             self.decisions_[open_ & (binom.sf(hits - 1, played, 0.5) < level)] = "confirmed"

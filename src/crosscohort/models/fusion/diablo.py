@@ -70,6 +70,7 @@ class Diablo(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, splits: Splits | None = None) -> Self:
         X = pd.DataFrame(X)
+        self.n_features_in_ = X.shape[1]
         self.classes_, codes, weights = encode_outcome(y, sample_weight)
         self.prepared_, path = self._start(X, codes, weights)
         if isinstance(self.keep, Mapping):

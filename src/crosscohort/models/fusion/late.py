@@ -69,6 +69,7 @@ class LateFusion(ClassifierMixin, BaseEstimator):
         cohorts: Any = None,
     ) -> Self:
         X = pd.DataFrame(X)
+        self.n_features_in_ = X.shape[1]
         self.classes_, codes, weights = encode_outcome(y, sample_weight)
         self.prepared_ = PreparedBlocks.fit(self.blocks, self.preparation, X, scale=False)
         leaves = np.atleast_1d(self.min_samples_leaf).tolist()

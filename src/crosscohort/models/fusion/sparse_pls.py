@@ -96,15 +96,36 @@ class Path:
 
         Also says whether every one of them converged.
         """
-        starts = [_leading_direction(residual) for residual in self.residuals]
-        outcome = self.residuals[-1] @ starts[-1]
-        loadings = [
-            # A singular vector's sign is arbitrary; facing the outcome makes the fit repeatable.
-            np.tile(np.copysign(1, outcome @ residual @ start) * start[:, None], len(keeps))
-            for residual, start in zip(self.residuals, starts, strict=True)
-        ]
-        scores = np.stack([x @ w for x, w in zip(self.residuals, loadings, strict=True)])
-        moving = np.arange(len(keeps))
+        starts = self._starts()
+        tries = starts[0].shape[1]
+        loadings = [np.tile(start, len(keeps)) for start in starts]
+        settled = self._iterate(loadings, keeps.repeat(tries, axis=0), tol, max_iter)
+        scores = self._scores(loadings)
+        covariance = (scores * np.tensordot(self.design, scores, axes=1)).sum(axis=(0, 1))
+        best = covariance.reshape(-1, tries).argmax(axis=1) + tries * np.arange(len(keeps))
+        facing_last_class = np.copysign(1, loadings[-1][-1, best])
+        return [loading[:, best] * facing_last_class for loading in loadings], settled[best].all()
+
+    def _starts(self) -> list[np.ndarray]:
+        """Each block's first singular vector, under several choices of sign.
+
+        The signs are arbitrary, yet decide which local maximum is reached. The first choice makes
+        the blocks agree, and each other one reverses a block. The first block's never matters.
+        """
+        directions = [_leading_direction(residual)[:, None] for residual in self.residuals]
+        scores = self._scores(directions)[:, :, 0]
+        agreeing = np.copysign(1, eigh(self.design * (scores @ scores.T))[1][:, -1])
+        signs = agreeing[:, None] * (1 - 2 * np.eye(len(scores)))
+        return [direction * own for direction, own in zip(directions, signs, strict=True)]
+
+    def _scores(self, loadings: Sequence[np.ndarray]) -> np.ndarray:
+        return np.stack([x @ w for x, w in zip(self.residuals, loadings, strict=True)])
+
+    def _iterate(
+        self, loadings: list[np.ndarray], keeps: np.ndarray, tol: float, max_iter: int
+    ) -> np.ndarray:
+        """Update the loadings in place, block by block, and say which columns settled."""
+        scores, moving = self._scores(loadings), np.arange(len(keeps))
         for _ in range(max_iter):
             change = np.zeros(len(moving))
             for block, residual in enumerate(self.residuals):
@@ -118,7 +139,7 @@ class Path:
             moving, scores = moving[change >= tol], scores[:, :, change >= tol]
             if not len(moving):
                 break
-        return loadings, not len(moving)
+        return ~np.isin(np.arange(len(keeps)), moving)
 
     def extended(self, loadings: Sequence[np.ndarray], column: int) -> list[Projection]:
         """The projections with one more component: that column of what `solve` returned."""
