@@ -64,7 +64,7 @@ def test_cluster_profiles_are_identical(runs):
     pytest.importorskip("cupy")
     X, _ = runs
     cpu, gpu = (ClusterProfiles(clusters=200, device=where).fit(X) for where in ("cpu", "cuda"))
-    assert device.array_module("cuda", 0).__name__ == "cupy"
+    assert (cpu.backend_, gpu.backend_) == ("cpu", "cupy")
     np.testing.assert_array_equal(gpu.centres_, cpu.centres_)
     pd.testing.assert_frame_equal(gpu.transform(X), cpu.transform(X), check_exact=True)
 
@@ -106,7 +106,7 @@ def test_a_network_learns_as_on_the_cpu(on_cpu, runs, precision, tmp_path):
     scores = model.predict_proba(X[300:])[:, 1]
     assert backend == f"torch (cuda, {precision})"
     assert np.array_equal(model.predict_proba(X[400:401])[:, 1], scores[100:101])
-    # Dropout draws other numbers on a GPU, so the two fits are as alike as two seeds at least.
+    # Dropout draws other numbers on a GPU, so the two fits differ about as two seeds do.
     ours, theirs = (roc_auc_score(y[300:], each) for each in (scores, expected))
     assert ours > 0.7 and ours == pytest.approx(theirs, abs=0.05)
 

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -62,3 +63,17 @@ def test_an_unreachable_checkpoint_is_an_error_and_never_a_random_start(study):
 def test_an_argument_that_the_chapter_would_override_is_refused():
     with pytest.raises(UserError, match="sets `head`"):
         Networks.parse({"params": {"setbert": {"head": "mlp"}}})
+
+
+def test_studies_that_each_hold_one_class_are_validated_and_reported(study):
+    pytest.importorskip("torch")
+    task = study(heads=["mlp"], params={"setbert": {"reads": 16, "epochs": 2}}).task()
+    task.data = replace(task.data, outcome=task.data.cohort_codes % 2)
+    benchmark = Benchmark(task)
+    families = [networks.train_family(benchmark, "setbert")]
+    assert families[0].declared.holdout.plan.headline == "out_of_fold"
+    _, curves = report.learning_curves(families, "Type")
+    assert len(curves) == 4 and curves["Validation AUC"].between(0, 1).all()
+    assert "nan" not in report.holdout_scores(families, "study") + report.training_verdict(
+        *families
+    )

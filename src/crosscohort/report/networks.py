@@ -67,12 +67,13 @@ def validation(family: Family, cohort: str) -> str:
 
 def learning_curves(families: Sequence[Family], subject: str) -> Drawn:
     """Training loss above validation AUC, for each head and control."""
-    records = [_record(family.declared) for family in families]
-    peaks = [
-        f"{record['validation_scores'].max():.2f} for {family.title}"
-        for family, record in zip(families, records, strict=True)
-        if len(record["validation_scores"])
-    ]
+    scores = {
+        family.title: np.hstack(
+            [_record(one)["validation_scores"] for one in family.heads.values()]
+        )
+        for family in families
+    }
+    peaks = [f"{own.max():.2f} for {name}" for name, own in scores.items() if len(own)]
     finding = f"validation AUC peaks at {words.joined(peaks)}" if peaks else "training loss"
     title = f"{subject}: {finding}"
     figure, each = panels(title, 2, len(families), height=4.9, sharex=True, sharey="row")
@@ -97,6 +98,26 @@ def learning_curves(families: Sequence[Family], subject: str) -> Drawn:
     each[len(families)].set_ylabel("ROC AUC (dotted: chance)")
     figure.legend(*each[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return figure, pd.concat(numbers)
+
+
+def stopping(families: Sequence[Family]) -> str:
+    """How far training got, which says whether more epochs could help."""
+    records = [_record(one) for family in families for one in family.heads.values()]
+    first = sum(record["best_epoch"] == 1 < len(record["losses"]) for record in records)
+    last = sum(record["best_epoch"] == len(record["losses"]) for record in records)
+    share = f"of {words.count(len(records), 'trained network')}"
+    sentences = {
+        f"For {first} {share}, no later epoch beats the first on the validation runs.": first,
+        f"For {last} {share}, the last epoch is kept, so longer training might help.": last,
+    }
+    return " ".join(sentence for sentence, number in sentences.items() if number)
+
+
+def holdout_scores(families: Sequence[Family], cohort: str) -> str:
+    areas = {family.title: family.declared.holdout.headline for family in families}
+    scores = words.joined(f"{name} scores {area}" for name, area in areas.items())
+    chance = "" if any(area.low > 0.5 for area in areas.values()) else ": no clear gain on chance"
+    return f"In the holdout {words.plural(cohort)}, {scores}{chance}."
 
 
 def holdout_range(families: Sequence[Family], logistic: Scored, subject: str) -> str:
