@@ -21,7 +21,7 @@ class Surrogate:
     tree: DecisionTreeRegressor
     names: list[str]
     fidelity: Estimate
-    """The share of the scores' variance that it reproduces in folds that it was not grown on."""
+    """The share of the scores' variance that it reproduces within folds that it was not grown on."""
 
     def nodes(self) -> pd.DataFrame:
         """Parents before children: each node's condition, rows and mean score."""
@@ -61,10 +61,13 @@ def fit_surrogate(
     matrix = preparation.fit_transform(features)
     smallest = max(FEWEST_IN_LEAF, len(score) // 100)
     tree = DecisionTreeRegressor(max_depth=depth, min_samples_leaf=smallest, random_state=0)
-    errors = (cross_val_predict(tree, matrix, score, cv=PredefinedSplit(folds)) - score) ** 2
+    imitation = cross_val_predict(tree, matrix, score, cv=PredefinedSplit(folds))
+    # Cohorts differ in level, so both the error and the variance are taken within folds.
+    parts = pd.DataFrame({"error": score - imitation, "score": score})
+    errors, spread = (parts - parts.groupby(folds).transform("mean")).to_numpy().T ** 2
 
     def reproduced(weights: np.ndarray) -> float:
-        return 1 - weights @ errors / (weights @ (score - np.average(score, weights=weights)) ** 2)
+        return 1 - weights @ errors / (weights @ spread)
 
     fidelity = bootstrap(reproduced, clusters)[0]
     return Surrogate(tree.fit(matrix, score), preparation.names_, fidelity)

@@ -104,13 +104,13 @@ def by_class(found: Attributions, names: list[str]) -> Drawn:
 
 def agreement(found: Agreement, word: str) -> Drawn:
     """The model's reading of each predictor in each group, beside what the outcome shows there."""
-    confirmed, count = found.summary["borne_out"].sum(), len(found.summary)
-    title = f"Within {words.plural(word)}, the outcome bears out {confirmed} of {count} directions"
+    title, count = found.verdict(words.plural(word)), len(found.summary)
     figure, (left, right) = panels(title, 1, 2, height=2.6 + 0.24 * count, sharey=True)
     scales = [
         draw_heatmap(left, found.directions, numbers=None, cmap=DIVERGING, vmin=-1.3, vmax=1.3),
         draw_heatmap(right, found.observed, numbers=None, cmap=DIVERGING, vmin=0, vmax=1),
     ]
+    left.set_yticks(range(count), [short(name, 34) for name in found.ranks.index])
     signs = {1: "+", -1: "−"}
     centred = {"ha": "center", "va": "center", "size": 6.5}
     for (row, column), rank in np.ndenumerate(found.ranks):

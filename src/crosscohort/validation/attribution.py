@@ -34,7 +34,6 @@ def probe_shap(
         "values": found.values.astype(np.float32),
         "columns": np.array(found.columns),
         "words": np.array([found.scale, found.caveat]),
-        "prior": np.array([learner.prior_ for learner in predictor.learners_]).mean(axis=0),
     }
 
 
@@ -91,9 +90,9 @@ class Attributions:
 
     @property
     def level_score(self) -> np.ndarray:
-        """Held-out scores, with the differences between folds' training prevalences removed."""
-        priors = np.array([probe["prior"][-1] for probe in self.result.probes])[self.result.fold]
-        return self.result.score - priors + priors.mean()
+        """Held-out scores, moved to one mean in every fold: each fold has its own model."""
+        score = pd.Series(self.result.score)
+        return (score - score.groupby(self.result.fold).transform("mean") + score.mean()).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -109,6 +108,13 @@ class Agreement:
     summary: pd.DataFrame
     rank_correlation: float
     """Median over pairs of groups, on the predictors shown."""
+
+    def verdict(self, groups: str) -> str:
+        """`groups` is their name in the plural."""
+        tested = self.summary["borne_out"].dropna()
+        if tested.empty:
+            return f"No leading predictor's direction can be tested within {groups}"
+        return f"Within {groups}, the outcome bears out {tested.sum()} of {len(tested)} directions"
 
 
 def agreement(found: Attributions, groups: np.ndarray, count: int) -> Agreement:
@@ -144,7 +150,8 @@ def agreement(found: Attributions, groups: np.ndarray, count: int) -> Agreement:
         }
     )
     low, high = np.array(list(pooled.values()))[:, 1:].T
-    summary["borne_out"] = np.where(overall > 0, low > 0.5, (overall < 0) & (high < 0.5))
+    borne_out = pd.Series(np.where(overall > 0, low > 0.5, high < 0.5), names, "boolean")
+    summary["borne_out"] = borne_out.mask(np.isnan(low * overall))
     pairs = ranks.corr("spearman").to_numpy()[np.triu_indices(len(shown), 1)]
     own_aucs = pd.DataFrame(observed, names, shown)
     return Agreement(ranks, directions, own_aucs, summary, pd.Series(pairs).median())
