@@ -20,7 +20,7 @@ from crosscohort.validation.engine import Engine, Job
 from crosscohort.validation.held_out import HeldOut
 from crosscohort.validation.plan import Plan, within_cohort_plan
 
-WITHIN, ALL_ROWS = "Mean within-cohort AUC", "AUC of all rows"
+WITHIN, ALL_ROWS = "AUC within cohorts", "AUC of all rows"
 BALANCED, BRIER = "Balanced accuracy", "Brier score"
 FEW_GAPS, HIDDEN_SHARE = 0.005, 0.1
 L1_STRENGTH = 0.1
