@@ -25,7 +25,7 @@ def obstacle(study: Study) -> str:
 def train_family(benchmark: Benchmark, architecture: Architecture) -> Family:
     study = benchmark.task.study
     settings, common = study.spec.networks, _arguments(study, architecture)
-    names = list(dict.fromkeys(settings.heads))
+    names = list(dict.fromkeys(settings.heads[:1] if study.quick else settings.heads))
 
     def recipe(label: str, **changes: Any) -> Recipe:
         params = common | {"head": names[0]} | changes
