@@ -17,7 +17,7 @@ study:
   limits:
     - Every cycle comes from one country and one survey. Transfer between cycles, or between ethnic groups within the US, is an easier test than transfer to Korea or Taiwan.
     - HOMA-IR is itself a surrogate for insulin resistance, measured once, and 2.5 is a convention.
-    - The CDC's bridging equations are regressions. They align the assays on average, and not for each person.
+    - The CDC's bridging equations are regressions. They align the assays on average, and not for each person. What drift remains between cycles may be in the assays or in the population, and good calibration overall can hide it, so read chapter 03 cycle by cycle.
     - Survey weights are used for prevalence only. Performance describes the sample, which over-represents minorities and older people.
     - NHANES identifies Asian participants only from 2011. Before that they count as Other.
 
@@ -112,6 +112,8 @@ study:
   transfer:
     cohort: ethnicity
     models: [*logistic]
+  shap:
+    model: *catboost
   external:
     title: NHANES 2013-2018
     task: early_cycles

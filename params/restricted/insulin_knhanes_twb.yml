@@ -125,6 +125,8 @@ study:
     seeds: 0
   transfer:
     models: [*xgboost, *lightgbm, *vote, *logistic]
+  shap:
+    model: *catboost
   external:
     title: Taiwan Biobank
     # It holds release_list_survey.csv, measure/release_list_measure.csv and lab_info.csv.
