@@ -23,7 +23,9 @@ TARGETS = {
     "tetramers": 5,
     "cluster_profiles": 3,
     "diablo": 20,
+    "tables": 2,
 }
+DEFAULT = [name for name in TARGETS if name != "tables"]
 
 
 def measure(name: str, small: bool) -> dict[str, Any]:
@@ -64,7 +66,9 @@ def describe(result: dict[str, Any]) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(TARGETS)}; default all")
+    parser.add_argument(
+        "names", nargs="*", help=f"any of {', '.join(TARGETS)}; by default all but tables"
+    )
     parser.add_argument("--json", action="store_true", help="print a JSON list")
     parser.add_argument("--small", action="store_true", help="small inputs, to check the set-up")
     parser.add_argument("--result-file", type=Path, help=argparse.SUPPRESS)
@@ -79,7 +83,7 @@ def main() -> int:
         options.result_file.write_text(json.dumps(outcome))
         return 0
     results = []
-    for name in options.names or TARGETS:
+    for name in options.names or DEFAULT:
         results.append(measure_apart(name, options.small))
         print(describe(results[-1]), file=sys.stderr if options.json else sys.stdout, flush=True)
     if options.json:

@@ -32,7 +32,7 @@ class Race:
     """Given both results, asserts that they agree and says how closely."""
 
     def run(self) -> dict[str, Any]:
-        ours, peak_mb = _with_peak_memory(lambda: _timed(self.ours))
+        ours, peak_mb = measured(self.ours)
         theirs = _timed(self.theirs)
         return {
             "case": self.case,
@@ -51,15 +51,15 @@ def _timed(job: Callable[[], Any]) -> Timed:
     return value if isinstance(value, Timed) else Timed(time.perf_counter() - start, value)
 
 
-def _with_peak_memory(job: Callable[[], Timed]) -> tuple[Timed, float]:
-    """Sample the resident memory of this process and its workers while the job runs."""
+def measured(job: Callable[[], Any], *, own: bool = True) -> tuple[Timed, float]:
+    """Time a job, and sample the resident megabytes of this process's children and its `own`."""
     process, done, peak = psutil.Process(), threading.Event(), 0
 
     def watch() -> None:
         nonlocal peak
         while True:
             with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
+                family = [process] * own + process.children(recursive=True)
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             if done.wait(0.1):
                 return
@@ -67,7 +67,7 @@ def _with_peak_memory(job: Callable[[], Timed]) -> tuple[Timed, float]:
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        result = job()
+        result = _timed(job)
     finally:
         done.set()
         watcher.join()

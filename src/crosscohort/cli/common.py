@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from rich import box
 from rich.console import Console
 from rich.table import Table
-from typer import Option
+from typer import Argument, Option
 
 from crosscohort.errors import UserError
 
@@ -30,6 +30,13 @@ Negative = Annotated[
     list[str] | None, Option(metavar="VALUE", help="The negative class, if several are left.")
 ]
 Cohort = Annotated[str | None, Option(metavar="COL", help="Each row's study, site or batch.")]
+SingleCohort = Annotated[
+    bool, Option("--single-cohort", help="There is one cohort: internal validation.")
+]
+SubjectScope = Annotated[
+    str | None, Option(metavar="table|cohort", help="Where a subject id is unique.")
+]
+SampleTable = Annotated[Path, Argument(help="A row per sample: CSV, Excel, Parquet, SAS...")]
 Subject = Annotated[str | None, Option(metavar="COL", help="Each row's person, if they repeat.")]
 Id = Annotated[str | None, Option(metavar="COL", help="The column of sample ids.")]
 Exclude = Annotated[list[str] | None, Option(metavar="COL", help="Not a predictor; repeatable.")]

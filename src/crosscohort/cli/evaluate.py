@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from crosscohort.cli import common
 from crosscohort.cli.common import console, given, print_table
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    table: Annotated[Path, Argument(help="A row per sample: CSV, Excel, Parquet, SAS...")],
+    table: common.SampleTable,
     outcome: common.Outcome,
     positive: common.Positive = None,
     cohort: common.Cohort = None,
@@ -28,18 +28,18 @@ def evaluate(
     classes: Annotated[
         list[str] | None, Option("--class", metavar="VALUE", help="One of three or more classes.")
     ] = None,
+    predictor: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Use only these; `features` stands for all of --features."),
+    ] = None,
     allow: Annotated[
         list[str] | None, Option(metavar="COL", help="Keep a predictor that looks like a leak.")
     ] = None,
     categorical: Annotated[
         list[str] | None, Option(metavar="COL", help="A numeric column that holds codes.")
     ] = None,
-    single_cohort: Annotated[
-        bool, Option("--single-cohort", help="There is one cohort: internal validation.")
-    ] = False,
-    subject_scope: Annotated[
-        str | None, Option(metavar="table|cohort", help="Where a subject id is unique.")
-    ] = None,
+    single_cohort: common.SingleCohort = False,
+    subject_scope: common.SubjectScope = None,
     features: common.Features = None,
     transpose: common.Transpose = False,
     sheet: common.Sheet = None,
@@ -69,6 +69,7 @@ def evaluate(
         subject_scope=subject_scope,
         id=id,
         exclude=exclude,
+        predictors=predictor,
         allow=allow,
         categorical=categorical,
     )

@@ -2,7 +2,7 @@ from pathlib import Path
 from shlex import quote
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from crosscohort.cli import common
 from crosscohort.cli.common import console, given
@@ -10,14 +10,12 @@ from crosscohort.errors import UserError
 
 
 def init(
-    table: Annotated[Path, Argument(help="A row per sample: CSV, Excel, Parquet, SAS...")],
+    table: common.SampleTable,
     outcome: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
     positive: common.Positive = None,
     negative: common.Negative = None,
     cohort: common.Cohort = None,
-    single_cohort: Annotated[
-        bool, Option("--single-cohort", help="There is one cohort: internal validation.")
-    ] = False,
+    single_cohort: common.SingleCohort = False,
     subject: common.Subject = None,
     id: common.Id = None,
     exclude: common.Exclude = None,
@@ -26,9 +24,7 @@ def init(
     output: Annotated[
         Path | None, Option("--output", "-o", help="The file to write; by default TABLE.yml.")
     ] = None,
-    subject_scope: Annotated[
-        str | None, Option(metavar="table|cohort", help="Where a subject id is unique.")
-    ] = None,
+    subject_scope: common.SubjectScope = None,
     features: common.Features = None,
     transpose: common.Transpose = False,
     sheet: common.Sheet = None,

@@ -59,6 +59,9 @@ def build_dataset(table: Table, roles: Roles, *, reserved: Collection[str] = ())
     columns, notes = _predictors(table, roles, named, reserved)
     coded = expand(roles.categorical, table.frame.columns, {})
     problems = {k: v for k, v in table.attachments.get("problems", {}).items() if k not in coded}
+    for name in problems.keys() & set(columns):
+        if table.frame[name].dtype.kind == "f":
+            raise UserError(problems[name])
     chosen = table.frame[columns]
     if len(rows.frame) < len(chosen):
         chosen = chosen.iloc[rows.frame.index]
