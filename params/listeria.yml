@@ -30,8 +30,8 @@ study:
       value: "0.936"
       fact: published_protocol_auc
       why: >-
-        The same settings and the same leak, on different folds. Climate is missing for 33 samples
-        in the raw file and is filled inside each fold; the original read a file already filled.
+        The same leak and, unless the run is quick, the same settings, on different folds. Missing
+        climate values are filled inside each fold; the original read a file already filled.
     - measure: AUC, 0.25° cells
       value: "0.936"
       task: presence
@@ -48,6 +48,10 @@ study:
       value: "0.803"
       fact: logistic_regression_auc
       why: Ours uses CatBoost's folds and tunes its penalty inside them; the original did neither.
+    - measure: PR AUC
+      value: "0.932"
+      fact: pr_auc
+      why: Ours has no early stopping, and sums steps where the original used trapezoids.
     - measure: F1
       value: "0.872"
       fact: nested_f1

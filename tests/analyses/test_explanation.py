@@ -37,7 +37,7 @@ def test_a_marker_of_the_site_is_used_but_not_borne_out(explainer):
     assert set(found.top(2)) == {"real", "marker"}
     agreed = attribution.agreement(found, chapter.groups()[0], 5)
     assert agreed.summary.query("borne_out").index.tolist() == ["real"]
-    chosen = attribution.selection_frequency(chapter.small_model(found))
+    chosen = attribution.selection_frequency(chapter.full_and_small(found)[1])
     assert chosen.to_dict() == {"real": 6, "marker": 6}
     table = explanations.predictor_table(found, agreed, chosen).set_index("Predictor")
     assert table.loc["real", ["Higher values", "Same sign in"]].tolist() == ["raise", "6 of 6"]
@@ -49,6 +49,12 @@ def test_each_row_is_explained_by_the_fold_that_scored_it(explainer):
     assert len(found.rows) == 120
     bases = pd.Series(result.score[found.rows] - found.values.sum(axis=(1, 2)))
     assert bases.groupby(result.fold[found.rows]).std().max() < 1e-6
+
+
+def test_a_model_that_already_selects_is_compared_with_one_that_does_not(explainer):
+    chapter = explainer(model={"name": "lightgbm", "top_k": 1})
+    full, small = chapter.full_and_small(chapter.attributions())
+    assert (full.noted("features"), small.noted("features")) == ([6], [1])
 
 
 def test_leaving_out_a_predictor_removes_its_credit(explainer):

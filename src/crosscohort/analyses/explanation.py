@@ -54,15 +54,20 @@ class Explainer:
         fewer = data.with_features(data.features.drop(columns=dropped, errors="ignore"))
         return self._explain(fewer, self.recipe.replace(columns=[]))
 
-    def small_model(self, found: Attributions) -> HeldOut:
-        """Each training fold ranks the predictors itself, and refits on its own top k."""
-        count = self.settings.top_k or int(np.clip((found.importance > 0).sum() // 2, 1, 20))
-        recipe = self.recipe
+    def full_and_small(self, found: Attributions) -> tuple[HeldOut, HeldOut]:
+        """With every predictor, and with the top k of each training fold's own ranking."""
+        recipe, full = self.recipe, found.result
+        run = partial(self.study.engine.cross_validate, self.task.data, plan=self.plan)
+        half = int(np.clip((found.importance > 0).sum() // 2, 1, 20))
+        count = self.settings.top_k or recipe.top_k or half
+        if recipe.top_k:
+            full = run(recipe.replace(top_k=None))
+        if recipe.top_k == count:
+            return full, found.result
         if any(one.pca or entry(one.name).input == "raw" for one in recipe.voters()):
             self.notes.append(f"{recipe.title} cannot select, so the small model is a forest.")
             recipe = Recipe(columns=recipe.columns).for_ranking()
-        recipe = recipe.replace(top_k=count)
-        return self.study.engine.cross_validate(self.task.data, recipe, self.plan, probe_columns)
+        return full, run(recipe.replace(top_k=count), probe=probe_columns)
 
     def groups(self) -> tuple[np.ndarray, str]:
         """What agreement is judged across, and a word for it."""

@@ -63,9 +63,9 @@ class Survey:
 
     def grid_sweep(self) -> dict[float, Separation]:
         found = {}
+        latitude, longitude = self.coordinates.to_numpy().T
         for degrees in sorted(self.settings.degrees):
-            cells = grid_cells(*self.coordinates.to_numpy().T, degrees)
-            data = replace(self.data, cohort=cells)
+            data = replace(self.data, cohort=grid_cells(latitude, longitude, degrees))
             plan = self._grouped(data, FOLDS)
             if self._usable(plan, f"{degrees:g}° cells", FOLDS):
                 found[degrees] = self._beside_kriging(data, plan)
@@ -125,5 +125,5 @@ class Survey:
         kriging = Job(
             data.with_features(self.coordinates), Recipe(name="kriging").for_ranking(), plan
         )
-        results = self.study.engine.run([Job(data, self.recipe, plan), kriging])
-        return Separation(*results, separation_km(plan, self.places))
+        model, baseline = self.study.engine.run([Job(data, self.recipe, plan), kriging])
+        return Separation(model, baseline, separation_km(plan, self.places))

@@ -21,7 +21,7 @@ class Surrogate:
     tree: DecisionTreeRegressor
     names: list[str]
     fidelity: Estimate
-    """The share of the scores' variance that it reproduces within folds that it was not grown on."""
+    """The share of the scores' variance that it reproduces within folds it was not grown on."""
 
     def nodes(self) -> pd.DataFrame:
         """Parents before children: each node's condition, rows and mean score."""

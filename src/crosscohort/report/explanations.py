@@ -1,6 +1,7 @@
 """Figures of SHAP values and surrogate trees. Each returns a figure and the numbers behind it."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,7 @@ def beeswarm(values: pd.DataFrame, features: pd.DataFrame, title: str, axis: str
     levels = numbers.rank(method="min", pct=True).reindex(columns=names).to_numpy().ravel()
     heights = np.column_stack([at + _jitter(values[n].to_numpy()) for at, n in enumerate(names)])
     x, y, plain = values.to_numpy().ravel(), heights.ravel(), np.isnan(levels)
-    dots = {"s": 6, "linewidths": 0.5, "rasterized": True}
+    dots: dict[str, Any] = {"s": 6, "linewidths": 0.5, "rasterized": True}
     swarm.scatter(x[plain], y[plain], color=GREY, marker="x", **dots)
     dots |= {"linewidths": 0, "vmin": 0, "vmax": 100}
     points = swarm.scatter(x[~plain], y[~plain], c=100 * levels[~plain], **dots)
@@ -53,8 +54,9 @@ def _jitter(values: np.ndarray) -> np.ndarray:
 def dependence(found: Attributions, names: list[str], axis: str) -> Drawn:
     """Each predictor's SHAP values against its own values. The numbers are row-level."""
     values, rows = found.frame()[names], -(-len(names) // 3)
-    steady = int((found.directions(names).abs() > 0.7).sum())
-    title = f"{steady} of the {len(names)} leading predictors push steadily one way"
+    steady = found.directions(names).dropna().abs() > 0.7
+    title = f"{steady.sum()} of {len(steady)} leading numeric predictors push steadily one way"
+    title = title if len(steady) else "What each category adds"
     figure, grid = panels(title, rows, min(len(names), 3), height=0.8 + 2.1 * rows, sharey=True)
     for axes, name in zip(grid, names, strict=False):
         _draw_dependence(axes, found.features[name], values[name])
@@ -71,6 +73,7 @@ def _draw_dependence(axes: Axes, column: pd.Series, values: pd.Series) -> None:
         kept = column.value_counts().index[:8]
         x = pd.Series(pd.Index(list(kept)).get_indexer(column.astype(object))).replace(-1, np.nan)
         axes.set_xticks(range(len(kept)), [short(name, 12) for name in kept], rotation=30)
+        axes.set_xlim(-0.5, len(kept) - 0.5)
     elif column.min() >= 0 and column.max() > 20 * column[column > 0].median():
         if column.min() > 0:
             axes.set_xscale("log")
@@ -112,7 +115,7 @@ def agreement(found: Agreement, word: str) -> Drawn:
     ]
     left.set_yticks(range(count), [short(name, 34) for name in found.ranks.index])
     signs = {1: "+", -1: "−"}
-    centred = {"ha": "center", "va": "center", "size": 6.5}
+    centred: dict[str, Any] = {"ha": "center", "va": "center", "size": 6.5}
     for (row, column), rank in np.ndenumerate(found.ranks):
         sign = signs.get(np.sign(found.directions.iat[row, column]), "")
         left.text(column, row, f"{sign}{rank:.0f}" if rank < 100 else sign, **centred)
@@ -162,7 +165,7 @@ def surrogate_tree(surrogate: Surrogate, score: str) -> Drawn:
     )
     heights = dict(zip(leaves["Node"], map(float, range(len(leaves))), strict=True))
     for node in nodes.index[~nodes["Leaf"]][::-1]:
-        heights[node] = np.mean([heights[child] for child in nodes.index[nodes["Parent"] == node]])
+        heights[node] = sum(heights[child] for child in nodes.index[nodes["Parent"] == node]) / 2
     for row in nodes[1:].itertuples():
         start, y = row.Depth - 1, heights[row.Node]
         x = [start, start, depth if row.Leaf else row.Depth]

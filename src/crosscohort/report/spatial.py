@@ -81,7 +81,8 @@ def sweep(splits: Mapping[str, Separation]) -> Drawn:
         title, 1, 2, height=1.6 + 0.3 * len(splits), sharey=True, width_ratios=[3, 1]
     )
     for at, (label, areas) in enumerate(series.items()):
-        style = cue(at) | {"label": label, "offset": 0.24 * at - 0.12}
+        style = cue(at)
+        style.update(label=label, offset=0.24 * at - 0.12)
         draw_intervals(left, areas, list(splits), reference=0.5, **style)
     distances = [one.km for one in results]
     bars = right.barh(range(len(splits)), distances, height=0.5, color=GREY)

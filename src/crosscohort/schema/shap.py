@@ -13,7 +13,7 @@ class Shap(Settings):
     model: Model | None = None
     """The model to explain. By default, the primary one."""
     top_k: int | None = Field(None, ge=1)
-    """How many predictors the small model keeps. By default 20, or half if there are under 40."""
+    """The small model's size. By default the model's own `top_k`, or else half, up to 20."""
     rows: int = Field(3000, ge=100, le=100_000)
     """How many held-out rows to explain at most, shared equally among the folds."""
     cohort: str | None = None

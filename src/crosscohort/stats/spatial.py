@@ -66,7 +66,7 @@ class Variogram:
         return self.range_km <= self.furthest_km
 
 
-def correlation(km: np.ndarray | float, range_km: float) -> np.ndarray:
+def correlation(km: np.ndarray | float, range_km: np.ndarray | float) -> np.ndarray:
     return np.exp(-3 * km / range_km)
 
 

@@ -114,7 +114,8 @@ class Agreement:
         tested = self.summary["borne_out"].dropna()
         if tested.empty:
             return f"No leading predictor's direction can be tested within {groups}"
-        return f"Within {groups}, the outcome bears out {tested.sum()} of {len(tested)} directions"
+        tally = f"{tested.sum()} of {len(tested)} leading predictors"
+        return f"Within {groups}, the data bear out the direction of {tally}"
 
 
 def agreement(found: Attributions, groups: np.ndarray, count: int) -> Agreement:
@@ -162,5 +163,5 @@ def _rarer(positive: np.ndarray) -> int:
 
 
 def selection_frequency(result: HeldOut) -> pd.Series:
-    """In how many folds each predictor was used, from a result made with `probe_columns`."""
+    """In how many folds each predictor was used, from a result made with either probe."""
     return pd.Series(np.concatenate([probe["columns"] for probe in result.probes])).value_counts()
