@@ -71,6 +71,14 @@ def test_each_exclusion_is_counted_and_the_published_protocol_keeps_them(eligibl
     assert len(read(**options, protocol="published").frame) == 54
 
 
+def test_a_quick_run_thins_and_says_so_but_never_the_replication(eligible, tmp_path, monkeypatch):
+    monkeypatch.setattr(insulin, "QUICK_ROWS", 20)
+    options = insulin.Options(knhanes=korean(eligible, tmp_path / "hn19_all.csv"))
+    quick = Context(quick=True)
+    assert insulin.read(options, quick).flow[-1] == ("Quick run: one participant in 3", 20)
+    assert len(insulin.read(options.replace(protocol="published"), quick).frame) == 60
+
+
 def test_feature_sets_have_their_published_sizes_and_never_depend_on_insulin(eligible, tmp_path):
     before = read(knhanes=korean(eligible, tmp_path / "a.csv"))
     after = read(knhanes=korean(eligible.assign(insulin=5.0), tmp_path / "b.csv"))

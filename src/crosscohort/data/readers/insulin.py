@@ -13,6 +13,8 @@ from crosscohort.data.table import Context, Table
 from crosscohort.errors import UserError
 from crosscohort.settings import Settings
 
+QUICK_ROWS = 4000
+
 
 class Options(Settings):
     nhanes: tuple[Cycle, ...] = ()
@@ -58,7 +60,9 @@ def read(options: Options, context: Context) -> Table:
             frame["label_as_released"] = cohort.homa_ir(frame) > cohort.HOMA_IR_CUTOFF
             frame = nhanes.bridge_assays(frame, cycle)
         frames.append(frame)
-    return _analysed(frames, options)
+    table = _analysed(frames, options)
+    # The published protocol stays whole, because its counts are the point of it.
+    return _thinned(table) if context.quick and options.protocol == "repaired" else table
 
 
 def simulate(options: Options) -> Table:
@@ -81,6 +85,13 @@ def _analysed(frames: list[pd.DataFrame], options: Options) -> Table:
     if options.protocol == "published" and "status" in table.frame:
         return replace(table, frame=table.frame.assign(partition=_published_split(table.frame)))
     return table
+
+
+def _thinned(table: Table) -> Table:
+    if (step := len(table.frame) // QUICK_ROWS) < 2:
+        return table
+    table = table.keep(table.frame.index % step == 0, f"Quick run: one participant in {step}")
+    return replace(table, frame=table.frame.reset_index(drop=True))
 
 
 def _published_split(frame: pd.DataFrame) -> np.ndarray:
