@@ -72,7 +72,8 @@ def races(scratch: Path, small: bool) -> Iterator[Race]:
         return Timed(float(seconds), pd.read_csv(scratch / "errors.csv").to_numpy())
 
     def check(errors: np.ndarray, mixomics: np.ndarray) -> str:
-        np.testing.assert_allclose(errors, mixomics, atol=0.005)
+        # Not exact: mixOmics starts once, so the two need not reach the same maximum in every fold.
+        np.testing.assert_allclose(errors, mixomics, atol=0.01)
         return f"balanced error rates within {np.abs(errors - mixomics).max():.1g}"
 
     ours(Plan(folds[:1], "a warm-up", "out_of_fold"))

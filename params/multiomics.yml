@@ -19,9 +19,9 @@ study:
     - The genus table is an early version that its curators called temporary. Their species table comes from the same reads, so it is not used as a further block.
   published:
     - measure: Best single block
-      value: 0.824 (biochemistry)
+      value: "0.824"
       fact: best_block_auc
-      why: Other data. The original also imputed this block by class.
+      why: Other data. Theirs is biochemistry, which was imputed by class.
     - measure: Metabolites alone
       value: "0.565"
       fact: metabolites_block_auc
@@ -31,9 +31,9 @@ study:
       task: cancer_vs_healthy
       why: Both use 5 folds, repeated 3 times. Ours imputes and scales inside each fold.
     - measure: Gain of late fusion over the best block
-      value: +0.004, with no interval
+      value: "+0.004"
       fact: fusion_gain
-      why: Ours is a paired difference, with a bootstrap of people.
+      why: Theirs has no interval. Ours is a paired difference, with a bootstrap of people.
     - measure: DIABLO, AUC
       value: about 0.59
       fact: diablo_auc
@@ -56,8 +56,8 @@ study:
       value: not tested
       fact: per_class_imputation_noise_auc
       why: >-
-        Simulated at the original's size, with 10% missing. This leak may explain the published
-        0.824, but that is not proven: the original reports no missingness rates.
+        This leak may explain the published 0.824, but that is not proven: the original reports no
+        missingness rates, and the simulation assumes 10%.
 
   data: {reader: yachida}
   outcome: diagnosis

@@ -36,12 +36,12 @@ def recipes(task: Task) -> list[Recipe]:
             "Chapter 12 needs a categorical outcome, and two or more blocks under `data.blocks`."
         )
     declared = {r.name: r for r in reversed([task.recipe, *task.spec.compare]) if not r.columns}
-    fusions, shared = ("late_fusion", "diablo"), {}
-    for recipe in filter(None, map(declared.get, fusions)):
-        shared |= {key: recipe.params[key] for key in recipe.params.keys() & {"preparation"}}
-    defaults = [Recipe(name=name, params=shared) for name in fusions]
-    defaults.append(Recipe(name="random_forest", label="Concatenation"))
-    return [declared.get(recipe.name, recipe) for recipe in defaults]
+    fusions = [declared.get(name, Recipe(name=name)) for name in ("late_fusion", "diablo")]
+    shared = {key: r.params[key] for r in fusions for key in r.params.keys() & {"preparation"}}
+    return [
+        *(r if r.name in declared else r.replace(params=shared) for r in fusions),
+        declared.get("random_forest", Recipe()).replace(label="Concatenation"),
+    ]
 
 
 def gathered(result: HeldOut, key: str) -> np.ndarray:
@@ -100,14 +100,18 @@ def shared_axis(task: Task, preparation: Steps | None) -> SharedAxis:
         raise unknown("block under `fusion.pair`", name, data.blocks)
     if first == second:
         raise UserError("`fusion.pair` must name two different blocks.")
-    choices = {"pair": (first, second), "preparation": preparation, "ridge": settings.ridge}
+    choices: dict[str, Any] = {
+        "pair": (first, second),
+        "preparation": preparation,
+        "ridge": settings.ridge,
+    }
     folds = task.held_out(Recipe(name="majority"), partial(_held_out_variates, **choices))
     left, right = gathered(folds, "variates").T
 
     def correlation(weights: np.ndarray) -> float:
         return weights @ (left * right) / np.sqrt((weights @ left**2) * (weights @ right**2))
 
-    prepared, model, blocks = _fit_cca(data, **choices)  # type: ignore[arg-type]
+    prepared, model, blocks = _fit_cca(data, **choices)
     structure = {}
     for name, values, axis in zip((first, second), blocks, model.transform(*blocks), strict=True):
         features = pd.DataFrame(values, columns=prepared.features(name))

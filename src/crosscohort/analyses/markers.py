@@ -110,7 +110,7 @@ class Markers:
                     "Undecided": (block["boruta"] == "tentative").sum(),
                     "Each fusion picks": chosen,
                     "Both pick": both,
-                    "Expected by chance": chosen**2 / len(block),
+                    "If picked at random": chosen**2 / len(block),
                 }
             )
         return pd.DataFrame(rows)

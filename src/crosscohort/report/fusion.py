@@ -1,6 +1,7 @@
 """Figures and tables of multi-block models."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from crosscohort.stats.auc import Estimate
 from crosscohort.validation.held_out import HeldOut
 
 MOST_SUBSETS, MOST_BARS, MOST_LINKS = 15, 8, 15
-_BORUTA = {
+_BORUTA: dict[str, dict[str, Any]] = {
     "confirmed": {"facecolor": BLUE, "edgecolor": BLUE},
     "tentative": {"facecolor": "white", "edgecolor": BLUE, "hatch": "////"},
     "rejected": {"facecolor": "white", "edgecolor": GREY},
@@ -151,7 +152,7 @@ def _heights(nodes: pd.Series, partners: pd.Series) -> pd.Series:
     return pd.Series((places[codes] - 0.5) / len(places))
 
 
-def _link(correlation: float) -> dict:
+def _link(correlation: float) -> dict[str, Any]:
     dash = "-" if correlation > 0 else "--"
     return {"color": "0.3", "linestyle": dash, "linewidth": 6 * correlation**2 + 0.3, "alpha": 0.8}
 

@@ -13,7 +13,7 @@ class Fusion(Settings):
     """The two blocks for canonical correlation; by default, the widest."""
     ridge: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
     """Their ridge penalties. By default, shrinkage is estimated from the training rows."""
-    boruta_rounds: int = Field(60, ge=25)
+    boruta_rounds: int = Field(default=60, ge=25)
     """Forests per block for Boruta; a quick run grows half. More leave fewer features undecided."""
     evidence: str | None = None
     """A table of published findings, with the columns marker, direction, pathway and PMID."""

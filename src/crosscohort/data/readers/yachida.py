@@ -77,7 +77,7 @@ def simulate(options: Options) -> Table:
     def block(word: str, count: int) -> pd.DataFrame:
         names = [f"Simulated {word} {number + 1}" for number in range(count)]
         linked = np.isin(np.arange(count), range(3, 9))
-        return simulate_features(rng, samples, names, signal=0.4, shift=0) + factor * linked
+        return simulate_features(rng, samples, names, signal=0.8, shift=0) + factor * linked
 
     clinical = simulate_features(rng, samples, list(CLINICAL.values()), informative=0, shift=0)
     clinical = np.exp(clinical / 6).mul([62, 1, 23, 400, 250])
