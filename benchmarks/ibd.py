@@ -1,7 +1,8 @@
 """The microbiome preset against the published IBD recipe, on the shotgun study's folds.
 
 The published forest ran on cuML. Here it is scikit-learn's, with the same settings except for
-cuML's 16 bins. Without the public files, both sides run on the simulated twin.
+cuML's 16 bins. That recipe does not calibrate, so neither does ours here.
+Without the public files, both sides run on the simulated twin.
 """
 
 from collections.abc import Iterator
@@ -64,8 +65,9 @@ def published(data: Dataset, plan: Plan, trees: int) -> dict[str, np.ndarray]:
 def races(scratch: Path, small: bool) -> Iterator[Race]:
     study = Study.load("ibd_shotgun", output=scratch, offline=True)
     task = study.task("crohn_vs_uc")
-    data, plan = task.data.select(task.recipe.columns), task.plan
-    Engine(jobs=CORES, device="cpu", quick=True).cross_validate(data, task.recipe, plan)
+    recipe, plan = task.recipe.for_ranking(), task.plan
+    data = task.data.select(recipe.columns)
+    Engine(jobs=1, device="cpu", quick=True).cross_validate(data, recipe, plan)
     engine = Engine(jobs=CORES, device="cpu", quick=small)
 
     def mean_auc(scores: np.ndarray) -> float:
@@ -77,13 +79,13 @@ def races(scratch: Path, small: bool) -> Iterator[Race]:
         areas = {name: mean_auc(scores) for name, scores in theirs.items()}
         assert mean_auc(ours) >= max(areas.values()), (mean_auc(ours), areas)
         peers = " and ".join(f"{area:.3f} ({name})" for name, area in areas.items())
-        return f"mean within-project AUC {mean_auc(ours):.3f}, against {peers}"
+        return f"mean within-cohort AUC {mean_auc(ours):.3f}, against {peers}"
 
     rows, columns = data.features.shape
     yield Race(
         f"Crohn vs UC, {rows} x {columns}" + ", simulated" * study.simulated,
         "the published selection, forest and XGBoost",
-        lambda: engine.cross_validate(data, task.recipe, plan).score,
+        lambda: engine.cross_validate(data, recipe, plan).score,
         lambda: published(data, plan, 75 if small else 300),
         check,
     )

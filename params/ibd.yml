@@ -35,7 +35,9 @@ study:
     - measure: Three classes, projects held out
       value: "0.646"
       task: three_class
-      why: Both average each class against the rest; ours does so within each study.
+      why: >-
+        Both average each class against the rest. Ours does so within each study, over the classes
+        that it holds.
     - measure: Crohn vs UC, random split (withdrawn)
       value: "0.913"
       fact: crohn_vs_uc_random_split_auc

@@ -33,11 +33,13 @@ study:
     - measure: Three classes, projects held out
       value: "0.646"
       task: three_class
-      why: Both average each class against the rest; ours does so within each project.
+      why: >-
+        Both average each class against the rest. Ours does so within each project, and two of them
+        hold only CD and controls, which are the easiest classes to tell apart.
     - measure: Crohn vs UC, random split (withdrawn)
       value: "0.913"
       fact: crohn_vs_uc_random_split_auc
-      why: The same mistake, repeated on purpose, on data with fewer samples per person.
+      why: The same mistake, repeated on purpose. Projects and people sit on both sides.
     - measure: IBD vs healthy, one project left out (GMModels)
       value: 0.84 for CD, 0.68 for UC
       task: ibd_vs_control

@@ -18,7 +18,7 @@ class Ablation(Settings):
     variants: dict[str, Any] = {}
     """Titles, each with the recipe keys that it changes, or `without` and the predictors that it
     drops. One that names a model or preset stands alone. By default, a few that suit the table."""
-    seeds: int = Field(10, ge=0, le=1000)
+    seeds: int = Field(default=10, ge=0, le=1000)
     """How many fold assignments to compare, on the first of the tasks."""
 
     @field_validator("variants")

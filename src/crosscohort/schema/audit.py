@@ -11,7 +11,7 @@ class Audit(Settings):
     """The task to audit. By default, the first."""
     model: Model | None = None
     """The model that the mistakes are made with. By default, the primary one."""
-    permutations: int = Field(99, ge=0, le=10_000)
+    permutations: int = Field(default=99, ge=0, le=10_000)
     """How often to shuffle the labels and refit; 0 skips the test."""
     repeated: str | None = None
     """A task with many samples per person, to show with people mixed and kept apart."""

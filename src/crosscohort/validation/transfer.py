@@ -33,7 +33,7 @@ def regroup(data: Dataset, frame: pd.DataFrame, column: str | None) -> Dataset:
         raise unknown("column", column, frame.columns)
     labels = as_labels(frame[column].iloc[data.features.index])[0]
     if labels.isna().any():
-        raise UserError(f"`transfer.cohort` names {column!r}, which has empty cells.")
+        raise UserError(f"{column!r} has empty cells, so it cannot name the cohorts.")
     return replace(data, cohort=labels.to_numpy(dtype=object))
 
 

@@ -37,7 +37,7 @@ class Options(Settings):
     """A table with the columns `run_id` and `subject`, since GMrepo does not name people."""
     cases: dict[str, str] = {"Crohn Disease": "CD", "Colitis, Ulcerative": "UC"}
     """Each phenotype to keep, with its label in the column `disease`. Healthy is `control`."""
-    ranks: list[Rank] = Field(["species", "genus"], min_length=1)
+    ranks: list[Rank] = Field(default=["species", "genus"], min_length=1)
     """The ranks to read, a block for each. A run must have them all; 16S runs have only genus."""
 
 

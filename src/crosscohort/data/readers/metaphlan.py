@@ -20,7 +20,7 @@ class Options(Settings):
     """The sample sheet: a row per sample, with its outcome and cohort."""
     sample_column: str | None = None
     """The sheet's column of sample names. By default, its first."""
-    ranks: list[Rank] = Field(["species"], min_length=1)
+    ranks: list[Rank] = Field(default=["species"], min_length=1)
     """The ranks to read. Each becomes a block of predictors."""
 
 
