@@ -39,24 +39,24 @@ def explained(result: HeldOut) -> Pooled:
 
 
 def gain(result: HeldOut, other: HeldOut) -> Estimate:
-    """The paired gain in R² over another result on the same rows."""
+    """The paired gain in R² over another result on the same rows, pooled as R² itself is."""
     pairs = list(zip(_scored_groups(result).values(), _scored_groups(other).values(), strict=True))
-    gains = np.array([theirs.share - mine.share for mine, theirs in pairs])
-    influences = [a.share * a.influence - b.share * b.influence for a, b in pairs]
-    return random_effects(gains, _variances(influences)).estimate
+    ratios = [Unexplained(a.share / b.share, a.influence - b.influence) for a, b in pairs]
+    left_by_other = 1 - explained(other).estimate.value
+    return Estimate(*(left_by_other * removed for removed in _pool(ratios).estimate))
 
 
 def errors(result: HeldOut) -> dict[str, Estimate]:
     """Errors of all predictions together, in the outcome's unit, with bootstrap intervals."""
     residual = result.score - result.outcome
-    terms = np.array([np.abs(residual), residual**2, residual])
+    terms = np.array([np.abs(residual), residual**2])
 
     def measure(weights: np.ndarray) -> np.ndarray:
-        absolute, squared, signed = terms @ weights / weights.sum()
-        return np.array([absolute, np.sqrt(squared), signed])
+        absolute, squared = terms @ weights / weights.sum()
+        return np.array([absolute, np.sqrt(squared)])
 
     estimates = bootstrap(measure, result.clusters, count=300, seed=result.seed)
-    return dict(zip(("MAE", "RMSE", "Mean error"), estimates, strict=True))
+    return dict(zip(("MAE", "RMSE"), estimates, strict=True))
 
 
 def by_cohort(result: HeldOut) -> pd.DataFrame:
