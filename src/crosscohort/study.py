@@ -27,7 +27,7 @@ from crosscohort.validation.plan import Plan, make_plan
 class Study:
     def __init__(self, parameters: Parameters) -> None:
         self.parameters = parameters
-        mapping = parameters.study
+        mapping: Any = parameters.study
         if isinstance(mapping, str):
             mapping = resources.read_parameters(resources.find_study(mapping)).get("study")
         self.spec = StudySpec.parse(mapping, "study")

@@ -61,9 +61,8 @@ def _figure(pairs: dict[str, tuple[Estimate, Estimate]], folder: Path, simulated
     ):
         draw_intervals(axes, estimates, [*pairs], reference=0.5, offset=offset, label=label, **cue)
         for row, estimate in enumerate(estimates):
-            place = {"xytext": (0, 5 if offset < 0 else -11), "textcoords": "offset points"}
             text = f"{estimate.value:.2f}"
-            axes.annotate(text, (estimate.value, row + offset), ha="center", size=8, **place)
+            axes.text(estimate.value, row + 2.4 * offset, text, ha="center", va="center", size=8)
     axes.set_xlabel("ROC AUC with 95% interval (dotted: chance)")
     figure.legend(loc="outside lower center", ncols=2)
     style.finish(figure, "SIMULATED" if simulated else None)

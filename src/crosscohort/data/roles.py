@@ -27,7 +27,7 @@ class Grid(Settings):
     """The column of latitudes, in decimal degrees."""
     longitude: str
     """The column of longitudes."""
-    degrees: float = Field(0.25, gt=0)
+    degrees: float = Field(default=0.25, gt=0)
     """The side of a cell."""
 
 

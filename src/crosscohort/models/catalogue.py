@@ -23,7 +23,8 @@ class Entry:
 
 
 def _booster(title: str, name: str) -> Entry:
-    return Entry(title, *[f"crosscohort.models.boosters:{name}"] * 2)
+    path = f"crosscohort.models.boosters:{name}"
+    return Entry(title, path, path)
 
 
 def _forest(title: str, name: str) -> Entry:

@@ -50,7 +50,8 @@ class Features(BaseEstimator):
             sequences = recipe.represent or needs == "raw"
             X = X[["reads"]] if sequences else X.drop(columns="reads")
         self.inputs_ = X.columns.tolist()
-        self.representation_ = self.preparation_ = self.batch_ = self.kept_ = self.pca_ = None
+        self.representation_ = self.preparation_ = self.batch_ = self.pca_ = None
+        self.kept_: np.ndarray | None = None
         if recipe.represent:
             step = catalogue.build_representation(recipe.represent)
             step.set_params(**offer(type(step), random_state=self.seed, device=self.device))

@@ -25,7 +25,7 @@ class Recipe(Settings):
     """What figures and tables call it."""
     params: dict[str, Any] = {}
     """Arguments of the estimator."""
-    estimator: Any = Field(None, exclude=True, repr=False)
+    estimator: Any = Field(default=None, exclude=True, repr=False)
     members: list["Recipe"] = []
     """For `vote`: the recipes whose probabilities are averaged."""
     columns: Names = []
@@ -36,25 +36,25 @@ class Recipe(Settings):
     """How missing numbers are filled."""
     relative: bool = False
     """Turn each row's taxa into fractions, and leave columns such as age untransformed."""
-    min_prevalence: float = Field(0.0, ge=0, le=1)
+    min_prevalence: float = Field(default=0.0, ge=0, le=1)
     """Drop abundances that are above zero in less than this share of training rows."""
     transform: Literal["raw", "log", "sqrt", "clr", "presence"] = "raw"
     """Applied to numeric predictors that are never negative in training."""
-    pseudocount: float | None = Field(None, gt=0)
+    pseudocount: float | None = Field(default=None, gt=0)
     """Added before a logarithm. By default, zeros become half the smallest training value."""
     batch: Literal["combat", "centre"] | None = None
     """Correct for cohort, with parameters from the training cohorts."""
     transductive: bool = False
     """Let `batch` read the held-out cohort's unlabelled predictors."""
-    select_l1: float | None = Field(None, gt=0)
+    select_l1: float | None = Field(default=None, gt=0)
     """Keep the predictors that an L1 logistic regression with this C keeps."""
-    top_k: int | None = Field(None, ge=1)
+    top_k: int | None = Field(default=None, ge=1)
     """Refit on this many predictors, those with the largest mean absolute SHAP in training."""
-    pca: float | None = Field(None, gt=0, le=1)
+    pca: float | None = Field(default=None, gt=0, le=1)
     """Keep the principal components that hold this share of the variance."""
     weights: list[Literal["subjects", "cohorts", "classes", "cohort_classes"]] = []
     """What counts equally in training; `cohort_classes` is the classes within each cohort."""
-    early_stopping: int | None = Field(None, ge=1)
+    early_stopping: int | None = Field(default=None, ge=1)
     """For boosters: rounds without progress on inner folds before stopping."""
     tune: dict[str, list[Any]] = {}
     """Values to choose among on inner folds, for keys of this table or estimator arguments."""

@@ -35,10 +35,8 @@ def inflation(mistakes: Sequence[Mistake], subject: str) -> Drawn:
         gains = {mistake.name: mistake.gains[measure] for mistake in mistakes}
         draw_intervals(axes, [*gains.values()], [*gains], reference=0, **cue(at))
         for row, gain in enumerate(gains.values()):
-            place = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center", "size": 7.5}
-            axes.annotate(
-                f"{gain.value:+.2f}".replace("-0.00", "+0.00"), (gain.value, row), **place
-            )
+            text, point = f"{gain.value:+z.2f}", (gain.value, row)
+            axes.annotate(text, point, (0, 4), textcoords="offset points", ha="center", size=7.5)
         axes.set_title(measure)
         axes.margins(x=0.12)
         axes.xaxis.set_major_locator(MaxNLocator(4))

@@ -1,6 +1,7 @@
 """Tables and figures about the data themselves, for chapters 01 and 02."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ FEWEST_IN_A_BOX = 5
 def sources(context: Context) -> pd.DataFrame:
     """Public files by repository, and the user's own by name and checksum."""
     public = pd.DataFrame([registry.sources()[name] for name in context.public])
-    rows = [
+    rows: list[tuple] = [
         (f"github.com/{repository}", len(files), f"commit {commit[:8]}", files.terms.mode()[0])
         for (repository, commit), files in (
             public.groupby(["repository", "commit"]) if len(public) else []
@@ -212,12 +213,12 @@ def ordination(data: Dataset, components: Components, title: str, cohort: str) -
     for axes, (kind, (values, levels)) in zip(row, labels.items(), strict=True):
         other = ~np.isin(values, levels)
         axes.plot(x[other], y[other], ".", color=GREY, ms=2)
-        style = {"ms": 2.6, "alpha": 0.65, "mew": 0, "ls": ""}
+        style: dict[str, Any] = {"ms": 2.6, "alpha": 0.65, "mew": 0, "ls": ""}
         keys = [
             axes.plot(x[values == level], y[values == level], **cue(at), **style)[0]
             for at, level in enumerate(levels)
         ]
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "markerscale": 2.2}
+        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "markerscale": 2.2}
         axes.legend(keys, [short(level, 20) for level in levels], ncols=2, **place)
         axes.set(title=f"By {kind}", xlabel=f"Component 1 ({components.shares[0]:.0%} of variance)")
     row[0].set_ylabel(f"Component 2 ({components.shares[1]:.0%})")

@@ -51,9 +51,9 @@ def cell_text(value: Any, digits: int = 2) -> str:
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     if isinstance(value, float | np.floating):
-        if 0 < abs(value) < 10**-digits:
+        if 0 < (size := abs(float(value))) < 10**-digits:
             return f"{value:.1g}"
-        return f"{value:,.{0 if abs(value) >= 1000 else digits}f}"
+        return f"{value:,.{0 if size >= 1000 else digits}f}"
     return str(value)
 
 

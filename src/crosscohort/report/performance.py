@@ -63,7 +63,7 @@ def comparison(results: Sequence[HeldOut], subject: str) -> Drawn:
     draw_intervals(right, gaps, reference=0, numbers="+.3f", color=VERMILION, marker="s")
     left.set(title="Headline", xlabel="AUC")
     right.set(title="Paired difference", xlabel="AUC minus the declared model's")
-    differences = estimates_frame(dict(enumerate(gaps))).iloc[:, 1:].add_prefix("Difference: ")
+    differences = pd.DataFrame(gaps, columns=["Difference", "Its low", "Its high"])
     numbers = pd.DataFrame(headlines, columns=["AUC", "Low", "High"]).join(differences)
     return figure, pd.concat([pd.Series(names, name="Model"), numbers], axis=1)
 

@@ -75,7 +75,7 @@ def draw_heatmap(
     grid = values.to_numpy(float)
     image = axes.imshow(grid, aspect="auto", **colours)
     columns = [short(name, 24) for name in values.columns]
-    tilt = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    tilt: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(len(columns)), columns, **(tilt if len("".join(columns)) > 24 else {}))
     axes.set_yticks(range(len(values)), [short(name, 28) for name in values.index])
     axes.tick_params(length=0)

@@ -32,11 +32,11 @@ class Networks(Settings):
 
     size: Literal["small", "published"] = "small"
     """`small` trains from scratch on a CPU. `published` fine-tunes the checkpoints, on a GPU."""
-    architectures: list[Architecture] = Field(["hyenadna", "setbert"], min_length=1)
+    architectures: list[Architecture] = Field(default=["hyenadna", "setbert"], min_length=1)
     """The networks to train."""
-    heads: list[Head] = Field(["linear", "mlp", "cosine"], min_length=1)
+    heads: list[Head] = Field(default=["linear", "mlp", "cosine"], min_length=1)
     """The heads to compare. The first is the declared one, which controls and seeds also use."""
-    seeds: int = Field(3, ge=1, le=20)
+    seeds: int = Field(default=3, ge=1, le=20)
     """How many times the declared head is trained, to show the variation from training."""
     params: dict[Architecture, dict[str, Any]] = {}
     """Arguments of each network, which override those of `size`."""

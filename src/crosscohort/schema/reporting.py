@@ -7,7 +7,7 @@ from crosscohort.settings import Settings
 
 
 class Reporting(Settings):
-    target_prevalence: float | None = Field(None, gt=0, lt=1)
+    target_prevalence: float | None = Field(default=None, gt=0, lt=1)
     """The prevalence where the model would be used, for PPV and net benefit there."""
     subgroups: Names = []
     """Columns whose groups are reported apart. A numeric one is cut at its tertiles."""

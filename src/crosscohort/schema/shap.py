@@ -12,9 +12,9 @@ class Shap(Settings):
     """The task to explain. By default, the first."""
     model: Model | None = None
     """The model to explain. By default, the primary one."""
-    top_k: int | None = Field(None, ge=1)
+    top_k: int | None = Field(default=None, ge=1)
     """The small model's size. By default the model's own `top_k`, or else half, up to 20."""
-    rows: int = Field(3000, ge=100, le=100_000)
+    rows: int = Field(default=3000, ge=100, le=100_000)
     """How many held-out rows to explain at most, shared equally among the folds."""
     cohort: str | None = None
     """A column to judge agreement by if the cohorts are too small, such as a state."""

@@ -66,7 +66,7 @@ class StudySpec(Design):
     """Published figures to set beside ours."""
     tasks: dict[str, TaskSpec] = {}
     """Questions by name; the first is the primary one. Without any, the study is one task."""
-    chapters: list[str] = Field(["01", "02", "03", "04", "06", "07", "15"], validate_default=True)
+    chapters: list[str] = Field(default=["01", "02", "03", "04", "06", "07", "15"], validate_default=True)
     """The notebooks to run, by name or number."""
     key_chapter: str = "03_grouped_cv"
     """The chapter whose answer the front page quotes; if it is not run, the first one."""
@@ -148,13 +148,13 @@ class Parameters(Settings):
 
     study: dict[str, Any] | str
     """The study's mapping, or the name of a bundled study."""
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     """Seeds the folds, the models and the resampling."""
     quick: bool = False
     """Fewer trees, repeats and resamples, for a first look. Pages say so."""
     offline: bool = False
     """Download nothing."""
-    jobs: int | None = Field(None, ge=1)
+    jobs: int | None = Field(default=None, ge=1)
     """Cores to use; by default all."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where models are fitted."""

@@ -37,13 +37,13 @@ CLASSIFIERS: list[Any] = [
 
 
 class Tetramers(Settings):
-    features: dict[str, dict[str, Any]] = Field(FEATURES, min_length=1)
+    features: dict[str, dict[str, Any]] = Field(default=FEATURES, min_length=1)
     """Representations to choose among, by name: by default, tetramers and six cluster profiles."""
-    classifiers: list[Model] = Field(CLASSIFIERS, min_length=1, validate_default=True)
+    classifiers: list[Model] = Field(default=CLASSIFIERS, min_length=1, validate_default=True)
     """Models to fit on each: by default KNN, SVM and a random forest, with BreCol's grids."""
     split_column: str | None = None
     """A column that marks development runs `train` or `test`. By default, a fifth are tested."""
-    length: int = Field(150, ge=4)
+    length: int = Field(default=150, ge=4)
     """The common read length that is tried as a remedy."""
     example: str | None = None
     """An auxiliary task to show as a worked example."""

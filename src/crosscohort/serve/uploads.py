@@ -26,7 +26,7 @@ _FORM_KEYS = {"sheet", "encoding", "decimal", "transpose"}
 
 
 class Query(Settings):
-    reasons: int = Field(3, ge=0, le=20)
+    reasons: int = Field(default=3, ge=0, le=20)
     absent: Absent = "refuse"
     format: Literal["json", "csv"] = "json"
     sheet: str | None = None

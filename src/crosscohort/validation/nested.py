@@ -83,7 +83,7 @@ class Predictor(BaseEstimator):
         self.details_ |= {
             "threshold": self.threshold_,
             "features": max(len(learner.features_.names_) for learner in self.learners_),
-            "backends": sorted({step.backend_ for step in steps if hasattr(step, "backend_")}),
+            "backends": sorted({getattr(step, "backend_", "") for step in steps} - {""}),
             "notes": sorted({note for learner in self.learners_ for note in learner.notes_}),
         }
         return self

@@ -28,9 +28,9 @@ class Split(Settings):
 
     kind: Literal["auto", "leave_one_cohort_out", "grouped_kfold", "holdout"] = "auto"
     """`auto` leaves one cohort out, or makes grouped folds if cohorts are many or there is one."""
-    folds: int | None = Field(None, ge=2)
+    folds: int | None = Field(default=None, ge=2)
     """For grouped folds: 5, or 10 for more than 30 sizeable cohorts."""
-    repeats: int = Field(1, ge=1, le=100)
+    repeats: int = Field(default=1, ge=1, le=100)
     """For grouped folds: how many different partitions to use."""
     holdout: Names = []
     """For `holdout`: the cohorts, or values of `column`, that are only ever tested."""

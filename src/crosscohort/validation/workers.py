@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 from crosscohort.errors import UserError
 
 # Worker processes take about this long to start, so shorter work stays in this process.
-START_UP_SECONDS = 4.0
+START_UP_SECONDS = 2.5
 CONNECT_SECONDS = 15
 
 
@@ -42,10 +42,12 @@ def _numbered(position: int, threads: int, work: Callable[..., Any], *arguments:
 class Workers:
     """Runs `work(*arguments, threads)` for each task, and never uses more than `jobs` cores."""
 
+    # Counted for the whole process, as its pool of workers outlives any one engine.
+    _seconds_alone = 0.0
+
     def __init__(self, jobs: int, scheduler: str | None = None) -> None:
         self.jobs = jobs
         self.scheduler = scheduler
-        self._seconds_alone = 0.0
 
     def cluster(self) -> AbstractContextManager:
         """Within this, `joblib.Parallel` sends its work to the Dask scheduler, if there is one."""
@@ -60,13 +62,13 @@ class Workers:
         waiting = list(enumerate(tasks))
         expected = START_UP_SECONDS if large else 0.0
         while waiting and self.scheduler is None:
-            pays = self._seconds_alone + expected >= START_UP_SECONDS
+            pays = Workers._seconds_alone + expected >= START_UP_SECONDS
             if pays and self.jobs > 1 and len(waiting) > 1:
                 break
             position, arguments = waiting.pop(0)
             start = time.perf_counter()
             result = _numbered(position, self.jobs if len(tasks) == 1 else 1, work, *arguments)
-            self._seconds_alone += (spent := time.perf_counter() - start)
+            Workers._seconds_alone += (spent := time.perf_counter() - start)
             # The first task also pays for imports, so it says little about the rest.
             expected = spent * len(waiting) / 2 if position else 0.0
             yield result
