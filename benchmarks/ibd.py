@@ -2,7 +2,6 @@
 
 The published forest ran on cuML. Here it is scikit-learn's, with the same settings except for
 cuML's 16 bins. That recipe does not calibrate, so neither does ours here.
-Without the public files, both sides run on the simulated twin.
 """
 
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 from xgboost import XGBClassifier
 
-from benchmarks.race import Race
+from benchmarks.race import PeerMissing, Race
 from crosscohort.data.dataset import Dataset
 from crosscohort.models.linear import SparseLogistic
 from crosscohort.study import Study
@@ -63,7 +62,9 @@ def published(data: Dataset, plan: Plan, trees: int) -> dict[str, np.ndarray]:
 
 
 def races(scratch: Path, small: bool) -> Iterator[Race]:
-    study = Study.load("ibd_shotgun", output=scratch, offline=True)
+    study = Study.load("ibd_shotgun", output=scratch, offline=small)
+    if study.simulated and not small:
+        raise PeerMissing(f"the AUCs must be compared on the real profiles. {study.unavailable}")
     task = study.task("crohn_vs_uc")
     recipe, plan = task.recipe.for_ranking(), task.plan
     data = task.data.select(recipe.columns)
@@ -77,7 +78,8 @@ def races(scratch: Path, small: bool) -> Iterator[Race]:
 
     def check(ours: np.ndarray, theirs: dict[str, np.ndarray]) -> str:
         areas = {name: mean_auc(scores) for name, scores in theirs.items()}
-        assert mean_auc(ours) >= max(areas.values()), (mean_auc(ours), areas)
+        # A small run only checks the set-up, perhaps on the twin, where L1 selection does better.
+        assert mean_auc(ours) >= max(areas.values()) - 0.1 * small, (mean_auc(ours), areas)
         peers = " and ".join(f"{area:.3f} ({name})" for name, area in areas.items())
         return f"mean within-cohort AUC {mean_auc(ours):.3f}, against {peers}"
 

@@ -72,7 +72,7 @@ study:
         early_stopping: 30
         params: {rounds: 300, depth: 6, rate: 0.1, borders: 256, row_share: 0.8, tree_share: 0.8}
 
-  chapters: ["03", "04", "05", "06"]
+  chapters: ["01", "02", "03", "04", "05", "06", "07"]
   ablation:
     variants:
       Genera: {columns: [genus]}

@@ -65,7 +65,7 @@ def finding(mistakes: Sequence[Mistake], measure: str) -> str:
     name, gain = ranked[0]
     sentence = f"no mistake clearly raises the {measure}; the largest is {name}, {gain:+.2f}"
     if clear := [f"{name} ({gain.value:+.2f})" for name, gain in ranked if gain.low > 0]:
-        sentence = f"the {measure} is clearly raised by {words.joined(clear)}"
+        sentence = f"the {measure} is raised most by {words.joined(clear[:3])}"
     worst = max(mistakes, key=lambda mistake: mistake.gains[ALL_ROWS].value)
     if WITHIN in worst.gains and (pooled := worst.gains[ALL_ROWS]).low > 0:
         sentence += f"; the AUC of all rows gains up to {pooled.value:.2f} ({worst.name.lower()})"

@@ -163,7 +163,7 @@ class Auditor:
             booster = {"name": "xgboost", "early_stopping": 30, "params": {"stop_on_auc": True}}
             recipe = Recipe.parse(booster | inputs)
         job = Job(self.data, recipe.for_ranking(), replace(self.plan, folds=folds))
-        how = f"{recipe.title} stops at its best round on the test fold, against on inner folds."
+        how = f"{recipe.title} stops at its best round on the test fold, not on inner folds."
         pair = self.engine.run([job, leaks.stop_on_test_fold(job)])
         return Mistake("Early stopping on test", how, *pair)
 
@@ -184,11 +184,12 @@ class Auditor:
         for own in self._whole_folds(sound):
             scores = np.log(probability[own] + 1e-9)
             probability[own] = Calibrator().fit(scores, sound.outcome[own]).predict_proba(scores)
-        how = "Probabilities rescaled on the test fold, against on inner folds alone."
+        how = "Probabilities rescaled on the test fold, not on inner folds alone."
         return Mistake("Calibration on test", how, sound, replace(sound, probability=probability))
 
     def impute_per_class(self) -> Mistake | str:
-        data, how = self.data, "Gaps take their own class's median, against the training median."
+        data, name = self.data, "Imputation per class"
+        how = "Gaps take their own class's median, against the training median."
         numbers = (data.select(self.recipe.columns) if self.recipe.columns else data).numeric
         if numbers.empty:
             return "Imputation per class: no predictor is a number."
@@ -196,9 +197,10 @@ class Auditor:
             hidden = np.random.RandomState(self.engine.seed).rand(*numbers.shape) < HIDDEN_SHARE
             features = data.features.drop(columns=numbers.columns).join(numbers.mask(hidden))
             data = data.with_features(features)
+            name += " of added gaps"
             how += f" With next to no gaps here, both hide {HIDDEN_SHARE:.0%} of cells at random."
         pair = self._run(data=data), self._run(data=leaks.impute_per_class(data))
-        return Mistake("Imputation per class", how, *pair)
+        return Mistake(name, how, *pair)
 
     def pick_on_test(self, results: Sequence[HeldOut]) -> Mistake:
         """`results` starts with the declared model's."""

@@ -8,6 +8,8 @@ import pytest
 from crosscohort.data.readers import reader
 from crosscohort.data.table import Context
 from crosscohort.errors import UserError
+from crosscohort.resources import ROOT
+from crosscohort.study import Study
 
 
 def read(name, folder, **options):
@@ -193,3 +195,23 @@ def test_gmrepo(tmp_path, suffix, separator):
         read("gmrepo", tmp_path, **options | {"abundances": options["runs"]})
     with pytest.raises(UserError, match="did you mean 'Crohn Disease'"):
         read("gmrepo", tmp_path, **options, cases={"Crohn's Disease": "CD"})
+
+
+def test_the_gmrepo_study_runs_on_generated_files(tmp_path):
+    rng, folder = np.random.default_rng(0), tmp_path / "data/gmrepo"
+    folder.mkdir(parents=True)
+    runs = pd.DataFrame({"run_id": [f"R{at}" for at in range(360)], "country": "X"}).assign(
+        project_id=lambda frame: frame.index % 6,
+        phenotype=rng.choice(["Crohn Disease", "Colitis, Ulcerative", "Healthy"], 360),
+        experiment_type="Metagenomics",
+    )
+    taxa = pd.DataFrame({"ncbi_taxon_id": range(10), "taxon_rank_level": ["species", "genus"] * 5})
+    long = runs.rename(columns={"run_id": "accession_id"}).merge(taxa, how="cross")
+    marker = (long["ncbi_taxon_id"] == 0) & (long["phenotype"] == "Crohn Disease")
+    long["relative_abundance"] = rng.lognormal(1.2 * marker, 0.7)
+    runs.to_csv(folder / "sample_to_run_info.csv", index=False)
+    long.to_csv(folder / "species_abundance.csv", index=False)
+    path = ROOT / "params/restricted/ibd_gmrepo.yml"
+    study = Study.load(path, folder=tmp_path, output=tmp_path, quick=True, jobs=1)
+    assert [len(task.plan.folds) for task in study.tasks] == [2, 3]
+    assert study.task().held_out().headline.value > 0.75

@@ -60,11 +60,14 @@ def _profiles(path: Path) -> tuple[str, pd.DataFrame]:
             for line in stream:
                 if line.startswith("#mpa_"):
                     database = line[1:].strip()
-                if line.lstrip("#").startswith("clade_name\t"):
+                first, *others = (
+                    name.strip(' "') for name in line.lstrip("#").rstrip().split("\t")
+                )
+                if first.lower() == "clade_name" and others:
                     break
             else:
                 raise ValueError("no tab-separated header starts with clade_name")
-            header = line.lstrip("#").rstrip("\n").split("\t")
+            header = ["clade_name", *others]
             table = pd.read_csv(stream, sep="\t", names=header, index_col=False)
         table = table.dropna(subset="clade_name").set_index("clade_name")
         if "relative_abundance" in header:
