@@ -30,7 +30,9 @@ def table(rows: int, columns: int) -> pd.DataFrame:
     rng = np.random.default_rng(0)
     samples = simulate_samples(rng, ["control", "case"], cohorts=8, subjects=rows // 8)
     names = [f"x{at}" for at in range(columns)]
-    features = simulate_features(rng, samples, names, signal=0.3, informative=max(8, columns // 250))
+    features = simulate_features(
+        rng, samples, names, signal=0.3, informative=max(8, columns // 250)
+    )
     features = features.mask(rng.random(features.shape) < 0.02)
     return pd.concat([samples[["cohort", "label"]], features], axis=1)
 

@@ -150,7 +150,14 @@ class Chapter:
 
 
 def _spelt_out(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.map(lambda v: html.cell_text(v, 4) if isinstance(v, Estimate) else v)
+    """Each column of Estimates as three of numbers."""
+    parts = []
+    for name, column in frame.items():
+        if column.dtype == object and any(isinstance(cell, Estimate) for cell in column):
+            cells = [cell if isinstance(cell, Estimate) else (cell, None, None) for cell in column]
+            column = pd.DataFrame(cells, column.index, [name, f"{name}: low", f"{name}: high"])
+        parts.append(column)
+    return pd.concat(parts, axis=1)
 
 
 def _rounded(numbers: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 from crosscohort import resources
 from crosscohort.book.cells import with_header
 from crosscohort.book.overview import contrast
-from crosscohort.book.pages import headline_of, opening_page
+from crosscohort.book.pages import headline_of, opening_page, ours
 from crosscohort.book.reference import parameter_reference, source_reference
 from crosscohort.study import Study
 
@@ -35,7 +35,8 @@ def test_a_study_page_is_derived_from_its_summary(name):
     assert (published["data"], published["quick"]) == ("real", False)
     assert nbformat.read(STUDIES / name / "index.ipynb", 4) == opening_page(spec, published)
     assert list(published["answers"]) == spec.chapters
-    assert all(row.fact in published["facts"] for row in spec.published if row.fact)
+    absent = [row for row in spec.published if ours(published, row) is None]
+    assert all("Needs the reads" in row.why for row in absent)
     for chapter, answer in published["answers"].items():
         page = shown(STUDIES / name / f"{chapter}.ipynb")
         assert answer and answer in page.select_one(".cc-answer").text

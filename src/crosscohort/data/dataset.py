@@ -52,6 +52,11 @@ class Dataset:
     def numeric(self) -> pd.DataFrame:
         return self.features.select_dtypes("number")
 
+    @property
+    def tabular(self) -> pd.DataFrame:
+        """Numbers and categories, without any column of reads."""
+        return self.features.select_dtypes(["number", "category"])
+
     def take(self, rows: np.ndarray) -> Self:
         """Some rows, by position or by mask."""
         return replace(

@@ -39,7 +39,7 @@ def tripod(result: HeldOut, cohort: str, subgroups: list[str]) -> pd.DataFrame:
         (
             "9a",
             "Choice of predictors",
-            f"{data.features.shape[1]:,} candidates; a fold used up to {kept[-1]:,} columns.",
+            f"{data.tabular.shape[1]:,} candidates; a fold used up to {kept[-1]:,} columns.",
             "Why these candidates",
         ),
         ("10", "Sample size", f"{methods.sample(result, cohort)}.", "Why that is enough"),

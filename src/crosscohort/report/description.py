@@ -93,8 +93,7 @@ def missingness(data: Dataset) -> pd.DataFrame:
 
 def standardised(data: Dataset, recipe: Recipe) -> np.ndarray:
     """The predictors on the scale that the recipe models them on, for description only."""
-    columns = data.features.select_dtypes(["number", "category"])
-    return Preparation.of(recipe.voters()[0], scale=True).fit_transform(columns)
+    return Preparation.of(recipe.voters()[0], scale=True).fit_transform(data.tabular)
 
 
 def outliers(data: Dataset, recipe: Recipe) -> pd.DataFrame:
@@ -218,7 +217,11 @@ def ordination(data: Dataset, components: Components, title: str, cohort: str) -
             axes.plot(x[values == level], y[values == level], **cue(at), **style)[0]
             for at, level in enumerate(levels)
         ]
-        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "markerscale": 2.2}
+        place: dict[str, Any] = {
+            "loc": "upper center",
+            "bbox_to_anchor": (0.5, -0.2),
+            "markerscale": 2.2,
+        }
         axes.legend(keys, [short(level, 20) for level in levels], ncols=2, **place)
         axes.set(title=f"By {kind}", xlabel=f"Component 1 ({components.shares[0]:.0%} of variance)")
     row[0].set_ylabel(f"Component 2 ({components.shares[1]:.0%})")

@@ -62,10 +62,10 @@ def as_text(frame: pd.DataFrame, digits: int = 2) -> pd.DataFrame:
 
 
 def _cell(text: str) -> str:
-    """Short cells, such as a number with its interval, stay on one line."""
-    return (
-        f'<td class="cc-long">{escape(text)}</td>' if len(text) > 26 else f"<td>{escape(text)}</td>"
-    )
+    """A number stays on one line with its interval, and a sentence gets room."""
+    number = len(text) < 30 and text[:1] in "0123456789+-<"
+    kind = ' class="cc-number"' if number else ' class="cc-long"' * (len(text) > 30)
+    return f"<td{kind}>{escape(text)}</td>"
 
 
 def table(frame: pd.DataFrame, caption: str, digits: int = 2, *, fold: bool = True) -> str:

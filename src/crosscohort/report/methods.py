@@ -96,7 +96,7 @@ def sample(result: HeldOut, cohort: str) -> str:
         f"{words.count(len(data), 'row')} ({words.joined(classes)}) from "
         f"{words.count(len(set(data.subject)), 'subject')} "
         f"in {words.count(len(data.cohorts), cohort)}, "
-        f"with {words.count(data.features.shape[1], 'candidate predictor')}"
+        f"with {words.count(data.tabular.shape[1], 'candidate predictor')}"
     )
 
 

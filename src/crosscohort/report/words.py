@@ -103,9 +103,15 @@ def pooled_caution(result: HeldOut, cohort: str = "cohort") -> str:
     )
 
 
-def calibration(measures: dict[str, Estimate]) -> str:
-    if "Calibration slope" not in measures:
+def calibration(result: HeldOut) -> str:
+    if not result.data.binary:
         return ""
+    measures, (low, high) = result.metrics, np.percentile(result.score, [2.5, 97.5])
+    if high - low < 0.15 * result.score.mean():
+        return (
+            f"Held-out probabilities barely vary: 95% lie between {low:.2f} and {high:.2f}. The "
+            "inner folds found almost no signal, so a calibration slope means little."
+        )
     slope, intercept = measures["Calibration slope"], measures["Calibration intercept"]
     level = versus(intercept, "too low", "too high", "about right")
     excess = Estimate(*(np.array(slope) - 1))

@@ -66,7 +66,9 @@ class StudySpec(Design):
     """Published figures to set beside ours."""
     tasks: dict[str, TaskSpec] = {}
     """Questions by name; the first is the primary one. Without any, the study is one task."""
-    chapters: list[str] = Field(default=["01", "02", "03", "04", "06", "07", "15"], validate_default=True)
+    chapters: list[str] = Field(
+        default=["01", "02", "03", "04", "06", "07", "15"], validate_default=True
+    )
     """The notebooks to run, by name or number."""
     key_chapter: str = "03_grouped_cv"
     """The chapter whose answer the front page quotes; if it is not run, the first one."""

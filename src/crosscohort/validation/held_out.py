@@ -139,13 +139,12 @@ class HeldOut:
     def metrics(self) -> dict[str, Estimate]:
         """Measures of all predictions together, with cluster-bootstrap intervals."""
         outcome, classes = self.outcome, self.data.classes
-        area = weighted_auc(outcome, self.probability)
         curves = [measures.operating_points(*p)[1] for p in contrasts(outcome, self.probability)]
 
         def measure(weights: np.ndarray) -> dict[str, float]:
             matrix = measures.confusion(outcome, self.called, len(classes), weights)
             precision = [measures.average_precision(*curve(weights)) for curve in curves]
-            values = {"ROC AUC": area(weights), "PR AUC": float(np.mean(precision or np.nan))}
+            values = {"PR AUC": float(np.mean(precision or np.nan))}
             values |= measures.call_metrics(matrix)
             if not self.data.binary:
                 recall = np.diag(matrix) / matrix.sum(axis=1)
@@ -164,7 +163,7 @@ class HeldOut:
             count=MEASURE_RESAMPLES,
             seed=self.seed,
         )
-        return dict(zip(names, estimates, strict=True))
+        return {"ROC AUC": self.out_of_fold} | dict(zip(names, estimates, strict=True))
 
     def noted(self, key: str) -> list[Any]:
         """The distinct values of one of the folds' `details`."""
@@ -194,7 +193,7 @@ class HeldOut:
             "model_title": self.recipe.title,
             "classes": list(self.data.classes),
             "subjects": len(np.unique(self.subject)),
-            "predictors": self.data.features.shape[1],
+            "predictors": self.data.tabular.shape[1],
             "split": self.plan.description,
             "internal_validation": self.plan.internal,
             "inner_split": self.noted("inner_split"),
