@@ -74,7 +74,7 @@ def test_no_id_or_row_is_shared(folder, ran):
 def test_each_chapter_opens_with_its_answer_and_claims_no_compliance(folder, ran):
     for path in folder.glob("runs/_build/html/book/studies/mine/[0-9]*.html"):
         article = read_page(path).article
-        assert article.select_one(".cc-answer").find_previous("h2") is None
+        assert article.select_one(".cc-answer, h2").name == "div"
         assert "compliant" not in article.text and "leak-free" not in article.text
 
 
