@@ -67,7 +67,9 @@ class Evaluation:
         return save_model(Path(folder), model, result, table=self.table, roles=self.design)
 
     def __repr__(self) -> str:
-        return "\n".join([verdict(self.held_out), *self.summary()["notes"]])
+        return "\n".join(
+            [verdict(self.held_out, self.design.cohort_word), *self.summary()["notes"]]
+        )
 
 
 def evaluate(
@@ -93,6 +95,8 @@ def evaluate(
     """
     if not isinstance(frame, pd.DataFrame):
         raise UserError("`frame` must be a pandas DataFrame.")
+    if "data" in design:
+        raise UserError("`data` is for files. Put missing-value codes to NaN in the DataFrame.")
     roles = {"outcome": outcome, "positive": positive, "cohort": cohort, "subject": subject}
     parsed = make_design(roles | {"id": id, "exclude": exclude} | design, model, preset)
     typed = tidy_frame(frame, text=parsed.text_columns, numeric=())

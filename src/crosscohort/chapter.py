@@ -134,7 +134,9 @@ class Chapter:
     def result(self, task: str, held_out: HeldOut) -> None:
         """A task's entry in `summary.json`, and its row-level predictions."""
         self._record["tasks"][task] = held_out.summary() | {"title": self.study.task(task).title}
-        self.rows(f"{task}-predictions", held_out.predictions())
+        predictions = held_out.predictions()
+        predictions["row"] = self.study.task(task).row_numbers(predictions["row"])
+        self.rows(f"{task}-predictions", predictions)
 
     def path(self, kind: str, name: str) -> Path:
         """Where this chapter keeps a file: `figures`, `tables` or `row_level`."""

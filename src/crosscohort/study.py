@@ -109,7 +109,9 @@ class Study:
                 table = (
                     module.simulate(options) if simulated else module.read(options, self.context)
                 )
-            self._tables[key] = replace(table, frame=table.frame.reset_index(drop=True))
+            rows = table.attachments | {"rows": table.frame.index}
+            frame = table.frame.reset_index(drop=True)
+            self._tables[key] = replace(table, frame=frame, attachments=rows)
         return self._tables[key]
 
     def task(self, name: str | None = None) -> "Task":
@@ -171,6 +173,10 @@ class Task:
     def plan(self) -> Plan:
         split = self.spec.split.replace(repeats=1) if self.study.quick else self.spec.split
         return make_plan(self.data, split, self.study.seed, self.table.frame)
+
+    def row_numbers(self, index: Iterable[int]) -> pd.Index:
+        """Where rows of `table` stood in the file, before its reader dropped any."""
+        return self.table.attachments["rows"][list(index)].rename("row")
 
     def columns(self, names: Iterable[str]) -> pd.DataFrame:
         """Columns of the table, predictors or not, with a row for each row of `data`."""

@@ -103,3 +103,14 @@ def test_a_target_prevalence_equals_a_sample_with_that_prevalence():
     assert ppv == pytest.approx(treated.mean())
     benefit = decisions.net_benefit(rows.y == 1, rows.p_a.to_numpy(), np.array([0.5]), share)
     assert benefit[0] == pytest.approx((treated.sum() - (1 - treated).sum()) / len(diluted))
+
+
+def test_many_cohorts_with_few_cases_pool_without_bias():
+    rng, y = np.random.default_rng(0), np.r_[np.ones(3, int), np.zeros(60, int)]
+    truth, shift = 0.75, np.sqrt(2) * norm.ppf(0.75)
+    runs = [
+        pool_aucs([delong(y, shift * y + rng.normal(size=63)) for _ in range(20)]).estimate
+        for _ in range(100)
+    ]
+    assert np.mean([run.value for run in runs]) == pytest.approx(truth, abs=0.012)
+    assert sum(run.low < truth < run.high for run in runs) >= 91

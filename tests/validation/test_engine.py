@@ -152,6 +152,9 @@ def test_worker_processes_give_the_same_numbers(monkeypatch):
         ({"name": "xgboost", "params": {"rate": -1}}, "XGBoost"),
         ({"name": "knn", "weights": ["classes"]}, "cannot use `weights`"),
         ({"name": "svm", "early_stopping": 5}, "cannot use `early_stopping`"),
+        ({"tune": {"threshold": [0.2]}}, "cannot be tuned"),
+        ({"pseudocount": 1}, "needs a `transform`"),
+        ({"name": "vote", "members": [{"threshold": 0.2}]}, "on the vote"),
         ("linear", "cannot predict"),
     ],
 )

@@ -117,6 +117,11 @@ def as_features(
         raise UserError(
             f"Infinite values in {listing(numbers.columns[infinite])}: leave those cells empty."
         )
+    if (lost := _beyond_single_precision(values)).any():
+        raise UserError(
+            f"Models work in single precision, which cannot tell apart the values of "
+            f"{listing(numbers.columns[lost])}. Subtract a constant, take logarithms or exclude it."
+        )
     features = pd.DataFrame(values, frame.index, numbers.columns, copy=False)
     others, notes = {}, []
     for name in frame.columns.difference(numbers.columns, sort=False):
@@ -132,6 +137,15 @@ def as_features(
     if others:
         features = pd.concat([features, pd.DataFrame(others)], axis=1)
     return features, notes
+
+
+def _beyond_single_precision(values: np.ndarray) -> np.ndarray:
+    low = np.fmin.reduce(values, axis=0, initial=np.inf).astype(float)
+    high = np.fmax.reduce(values, axis=0, initial=-np.inf).astype(float)
+    size, spread = np.maximum(np.abs(low), np.abs(high)), high - low
+    # A spread below 1e-12 is rounding in a constant, which no model would use anyway.
+    varies = spread > 1e-12 * size
+    return varies & ((spread < 1e-6 * size) | (size < 1e-30) | (size > 1e30))
 
 
 def _labelled(rows: Table, name: str) -> Table:
@@ -151,6 +165,8 @@ def _outcome(rows: Table, name: str, roles: Roles) -> tuple[Table, np.ndarray, t
     column = rows.frame[name]
     if sum([roles.continuous, bool(roles.classes), bool(roles.positive)]) > 1:
         raise UserError("Give only one of `positive`, `classes` and `continuous`.")
+    if roles.negative and not roles.positive:
+        raise UserError("`negative` needs `positive`.")
     if roles.continuous:
         return rows, column.to_numpy(float), ()
     levels = sorted(column.unique())

@@ -40,10 +40,10 @@ class Features(BaseEstimator):
     def key(recipe: Recipe) -> str:
         """Equal for recipes that differ only in their estimator."""
         steps = [getattr(recipe, name) for name in ("columns", "represent", *PREPARING, *REDUCING)]
-        return repr((catalogue.entry(recipe.name).input, steps))
+        return repr((recipe.input, steps))
 
     def fit_transform(self, data: Dataset) -> Any:
-        recipe, needs = self.recipe, catalogue.entry(self.recipe.name).input
+        recipe, needs = self.recipe, self.recipe.input
         X = (data.select(recipe.columns) if recipe.columns else data).features
         if not recipe.columns and "reads" in data.blocks and X.shape[1] > 1:
             # Sequences go to a representation or a network, and the rest to any other model.

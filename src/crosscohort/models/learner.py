@@ -67,6 +67,12 @@ class Learner(BaseEstimator):
             totals = np.bincount(data.outcome, weights, len(data.classes))
             self.prior_ = totals / totals.sum()
         self.notes_: list[str] = []
+        amounts = getattr(
+            getattr(self.features_.preparation_, "abundance_", None), "amounts_", None
+        )
+        if amounts is not None and not amounts.all():
+            kind = "are not taxa" if recipe.relative else "have negative values"
+            self.notes_.append(f"Numeric predictors that {kind} were not transformed.")
         self._fit_estimator(matrix, data, weights, splits, watch, rounds)
         if recipe.top_k and recipe.top_k < matrix.shape[1]:
             from crosscohort.models.explain import importance
@@ -83,7 +89,7 @@ class Learner(BaseEstimator):
     def output(self, matrix: Any) -> np.ndarray:
         """A probability per class, or one column of numbers, for prepared rows."""
         estimator = self.estimator_
-        if catalogue.entry(self.recipe.name).input == "scaled" and self.recipe.name != "custom":
+        if self.recipe.input == "scaled" and self.recipe.name != "custom":
             # In single precision, a product's rounding depends on how many rows are scored.
             matrix = matrix.astype(float)
         if self.prior_ is None:
@@ -107,6 +113,8 @@ class Learner(BaseEstimator):
         recipe, estimator = self.recipe, self._build(data, rounds)
         arguments = offer(estimator.fit, cohorts=data.cohort)
         named = signature(estimator.fit).parameters
+        if recipe.name == "custom":
+            self.notes_ += _regroup(estimator, splits)
         if "splits" in named:
             arguments["splits"] = splits()
         if weights is not None:
@@ -160,3 +168,15 @@ class Learner(BaseEstimator):
             wanted = int(grown * self.trees / (4 if runtime.quick else 1))
             estimator.set_params(n_estimators=max(wanted, min(grown, FEWEST_TREES)))
         return estimator
+
+
+def _regroup(estimator: Any, splits: Callable[[], Splits]) -> list[str]:
+    """Hand the grouped inner folds to any step that would make its own, and say so."""
+    if hasattr(estimator, "steps"):
+        return [note for _, step in estimator.steps for note in _regroup(step, splits)]
+    if getattr(estimator, "cv", "prefit") == "prefit":
+        return []
+    if not (folds := splits()):
+        raise UserError(f"A training fold is too small to split for {type(estimator).__name__}.")
+    estimator.cv = folds
+    return [f"The `cv` of {type(estimator).__name__} was replaced by the grouped inner folds."]

@@ -5,15 +5,25 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from crosscohort.data.roles import Names
-from crosscohort.errors import UserError
+from crosscohort.errors import UserError, listing
 from crosscohort.models.catalogue import entry
 from crosscohort.settings import Settings
 
 # A vote keeps these to itself, and hands every other setting down to its members.
 _OF_THE_WHOLE = {"name", "label", "members", "calibration", "threshold", "estimator"}
+
+
+def column_choices(estimator: Any) -> list[Any]:
+    """The columns that any ColumnTransformer inside an estimator asks for."""
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    steps = [
+        step for key, value in settings.items() if key.endswith("transformers") for step in value
+    ]
+    return [one for *_, chosen in steps for one in np.atleast_1d(chosen).tolist()]
 
 
 class Recipe(Settings):
@@ -68,6 +78,8 @@ class Recipe(Settings):
     def _from_name_or_estimator(cls, values: Any) -> Any:
         if isinstance(values, str):
             return {"name": values}
+        if isinstance(values, type):
+            raise UserError(f"Pass an instance: {values.__name__}().")
         return {"name": "custom", "estimator": values} if hasattr(values, "fit") else values
 
     @field_validator("params", "tune", mode="before")
@@ -92,6 +104,21 @@ class Recipe(Settings):
             raise UserError("`transductive` needs `batch`.")
         if isinstance(self.threshold, float) and not 0 < self.threshold < 1:
             raise UserError("`threshold` must lie between 0 and 1.")
+        if (
+            self.pseudocount
+            and self.transform == "raw"
+            and not ("transform" in self.model_fields_set or self.tune or self.members)
+        ):
+            raise UserError("`pseudocount` needs a `transform`.")
+        if whole := _OF_THE_WHOLE.intersection(self.tune) - {"name"}:
+            raise UserError(f"{listing(sorted(whole))} cannot be tuned.")
+        if "vote" in self.tune.get("name", []) or any(one.name == "vote" for one in self.members):
+            raise UserError("A vote cannot be a member of a vote, or a choice under `tune`.")
+        for member in self.members:
+            if member.threshold != 0.5 or member.calibration == "isotonic":
+                raise UserError("Set `threshold` and `calibration` on the vote, not on a member.")
+        if not all(isinstance(c, str) or callable(c) for c in column_choices(self.estimator)):
+            raise UserError("Choose a ColumnTransformer's columns by name, not by position.")
         if not all(self.tune.values()):
             raise UserError("Each key under `tune` needs at least one value.")
         return self
@@ -99,7 +126,14 @@ class Recipe(Settings):
     @property
     def title(self) -> str:
         usual = type(self.estimator).__name__ if self.name == "custom" else entry(self.name).title
+        if names := self.tune.get("name"):
+            usual = f"Best of {' and '.join(entry(name).title for name in names)}"
         return (self.label or usual) + " (transductive)" * self.transductive
+
+    @property
+    def input(self) -> str:
+        """As in the catalogue. An estimator that picks its own columns needs them as they are."""
+        return "raw" if column_choices(self.estimator) else entry(self.name).input
 
     def voters(self) -> list["Recipe"]:
         """The members of a vote, or else this recipe alone."""

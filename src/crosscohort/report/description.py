@@ -225,5 +225,5 @@ def ordination(data: Dataset, components: Components, title: str, cohort: str) -
         axes.legend(keys, [short(level, 20) for level in levels], ncols=2, **place)
         axes.set(title=f"By {kind}", xlabel=f"Component 1 ({components.shares[0]:.0%} of variance)")
     row[0].set_ylabel(f"Component 2 ({components.shares[1]:.0%})")
-    points = {"row": data.features.index[shown], "Component 1": x, "Component 2": y}
+    points = {"Cohort": data.cohort[shown], "Component 1": x, "Component 2": y}
     return figure, pd.DataFrame(points)

@@ -23,8 +23,8 @@ _WEIGHTS = {"cohort_classes": "the classes within each cohort"}
 def preprocessing(recipe: Recipe) -> str:
     """The steps before the estimator, for each member of a vote together."""
     steps = []
-    for each in recipe.voters():
-        needs = catalogue.entry(each.name).input
+    for each in (option for voter in recipe.voters() for _, option in voter.candidates()):
+        needs = each.input
         steps += [
             each.represent and f"learning of {each.represent['name'].replace('_', ' ')}",
             needs == "raw" and "the model's own preparation",
@@ -44,11 +44,15 @@ def preprocessing(recipe: Recipe) -> str:
 def model(result: HeldOut) -> str:
     recipe, members = result.recipe, []
     for each in recipe.voters():
+        if "name" in each.tune or each.name == "custom":
+            members.append(each.title)
+            continue
         settings = dict(catalogue.entry(each.name).params) | each.params
         listed = ", ".join(f"{key} = {value}" for key, value in settings.items())
         members.append(catalogue.entry(each.name).title + f" ({listed})" * bool(listed))
     text = members[0] if len(members) == 1 else f"the mean of {words.joined(members)}"
-    tuned = list(dict.fromkeys(key for fold in result.details for key in fold["chosen"]))
+    keys = dict.fromkeys(key for fold in result.details for key in fold["chosen"])
+    tuned = ["the model itself" if key == "name" else key for key in keys]
     if result.noted("rounds"):
         tuned.append("the number of boosting rounds")
     return text + (f", with {words.joined(tuned)} chosen on inner folds" if tuned else "")
@@ -106,6 +110,7 @@ def paragraph(result: HeldOut, baselines: list[HeldOut], cohort: str) -> str:
         f"We analysed {sample(result, cohort)}.",
         f"The model, specified before evaluation, was {model(result)}.",
         f"It was evaluated by {words.protocol(result, cohort)}, with no subject on both sides.",
+        f"The holdout had {words.count(len(result.rows), 'row')}." * (len(result.plan.folds) == 1),
         "This is internal validation." * result.plan.internal,
         f"These steps were fitted within each training fold: {preprocessing(result.recipe)}.",
         f"Inner folds were grouped by {' or '.join(inner)}." * bool(inner),

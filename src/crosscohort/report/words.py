@@ -44,7 +44,10 @@ def verdict(result: HeldOut, cohort: str = "cohort") -> str:
     """The one-sentence answer, and what to expect next."""
     headline, span = result.headline, result.pooled.new_cohort
     if np.isnan(headline.value):
-        return f"No tested {cohort} holds two classes, so no AUC within one can be estimated."
+        return (
+            f"No tested {cohort} holds two classes, so the outcome cannot be told apart from the "
+            f"{cohort}, and no AUC can be estimated."
+        )
     kind = "an AUC" if result.data.binary else "a macro AUC"
     sentence = (
         f"{result.recipe.title} reaches {kind} of {headline.value:.2f} "

@@ -65,7 +65,7 @@ class DeLong:
         """DeLong's variance is zero for perfect or constant scores, and undefined with one case."""
         return self.variance < 1e-15 or self.sizes[0] < 2
 
-    def _expected_variance(self, area: Any) -> Any:
+    def expected_variance(self, area: Any) -> Any:
         """Hanley and McNeil's variance at a true AUC, in Newcombe's symmetric form."""
         few, many = self.sizes
         shape = (1 - area) / (2 - area) + area / (1 + area)
@@ -76,14 +76,14 @@ class DeLong:
         area, variance, pairs = self.auc, self.variance, self.sizes[0] * self.sizes[1]
         if self._degenerate:
             area = (area * pairs + 0.5) / (pairs + 1)
-            variance = self._expected_variance(area)
+            variance = self.expected_variance(area)
         return float(logit(area)), variance / (area * (1 - area)) ** 2
 
     def estimate(self) -> Estimate:
         if self._degenerate:
             # A score interval: the true AUCs from which the observed one is no surprise.
             areas = np.r_[np.linspace(0, 1, 2001), self.auc]
-            spread = self._expected_variance(areas)
+            spread = self.expected_variance(areas)
             plausible = areas[(areas - self.auc) ** 2 <= Z95**2 * spread]
             return Estimate(self.auc, float(plausible.min()), float(plausible.max()))
         centre, variance = self.on_logit_scale()

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import expit, stdtrit
+from scipy.special import expit, logit, stdtrit
 
 from crosscohort.stats.auc import Z95, DeLong, Estimate
+
+FEW_CASES = 10
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,25 @@ def random_effects(effects: np.ndarray, variances: np.ndarray) -> Pooled:
     return Pooled(interval, new_cohort, tau2, 100 * tau2 / (tau2 + typical), error)
 
 
+def _on_logit_scale(cohorts: Sequence[DeLong]) -> list[tuple[float, float]]:
+    """With few cases, a lucky cohort also looks precise, so it is measured at the common AUC."""
+    weights = [1 / cohort.expected_variance(0.5) for cohort in cohorts]
+    pairs = sum(cohort.sizes[0] * cohort.sizes[1] for cohort in cohorts)
+    mean = (np.average([one.auc for one in cohorts], weights=weights) * pairs + 0.5) / (pairs + 1)
+    slope = mean * (1 - mean)
+    return [
+        one.on_logit_scale()
+        if one.sizes[0] >= FEW_CASES
+        else (logit(mean) + (one.auc - mean) / slope, one.expected_variance(mean) / slope**2)
+        for one in cohorts
+    ]
+
+
 def pool_aucs(cohorts: Sequence[DeLong]) -> Pooled:
     """Pool on the logit scale. `tau2` and `standard_error` stay on that scale."""
     if len(cohorts) < 2:
         return Pooled(cohorts[0].estimate() if cohorts else Estimate(np.nan))
-    effects, variances = np.array([cohort.on_logit_scale() for cohort in cohorts]).T
+    effects, variances = np.array(_on_logit_scale(cohorts)).T
     pooled = random_effects(effects, variances)
     span = pooled.new_cohort
     return Pooled(

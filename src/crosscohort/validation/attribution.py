@@ -58,8 +58,16 @@ class Attributions:
             blocks.append(np.zeros((count, len(names), outputs), np.float32))
             blocks[-1][:, names.get_indexer(probe["columns"])] = probe["values"]
             rows.append(fold.test[probe["chosen"]])
-        words = result.probes[0]["words"].tolist()
-        return cls(result, np.concatenate(rows), np.concatenate(blocks), *words)
+        # Folds that chose different models may explain on different scales, which do not add up.
+        words = [tuple(probe["words"].tolist()) for probe in result.probes]
+        scale, caveat = max(words, key=words.count)
+        same = [at for at, (own, _) in enumerate(words) if own == scale]
+        if left := len(words) - len(same):
+            caveat += (
+                f" Left out, as their model is on another scale: {left} of {len(words)} folds."
+            )
+        positions, values = (np.concatenate([part[at] for at in same]) for part in (rows, blocks))
+        return cls(result, positions, values, scale, caveat.strip())
 
     @cached_property
     def features(self) -> pd.DataFrame:

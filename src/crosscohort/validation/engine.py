@@ -143,8 +143,9 @@ def _run_fold(
     try:
         model.fit(train, watch=test if stops_on_test else None)
     except Exception as error:
-        if type(error).__name__ in _REFUSALS:
-            raise UserError(f"{recipe.title}: {str(error).splitlines()[0]}") from None
+        theirs = recipe.name == "custom" or recipe.params or recipe.tune
+        if type(error).__name__ in _REFUSALS or (theirs and type(error) is ValueError):
+            raise UserError(f"{recipe.title}: {str(error).splitlines()[0]}") from error
         raise
     probability = model.predict_proba(test.features, test.cohort)
     if not np.isfinite(probability).all():

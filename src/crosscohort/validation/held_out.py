@@ -173,9 +173,10 @@ class HeldOut:
     def summary(self) -> dict[str, Any]:
         """The object that `evaluate --json` prints."""
         headline, span = self.headline, self.pooled.new_cohort
+        named = self.recipe.name != "custom" and "name" not in self.recipe.tune
         return {
             "n": len(np.unique(self.rows)),
-            "model": self.recipe.title if self.recipe.name == "custom" else self.recipe.name,
+            "model": self.recipe.name if named else self.recipe.title,
             "headline": {
                 "auc": _number(headline.value),
                 "ci": None if np.isnan(headline.low) else [headline.low, headline.high],

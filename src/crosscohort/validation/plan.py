@@ -102,8 +102,10 @@ def make_plan(data: Dataset, split: Split, seed: int, frame: pd.DataFrame | None
     count = len(data.cohorts)
     small = count >= MANY_COHORTS and np.median(np.bincount(data.cohort_codes)) < SMALL_COHORT
     mixed = not data.classes or (pd.Series(data.outcome).groupby(data.cohort).nunique() > 1).any()
-    headline: Headline = "within_cohort" if mixed and count > 1 and not small else "out_of_fold"
     kind = "holdout" if split.kind == "auto" and split.holdout else split.kind
+    # Across folds, one-class cohorts give an AUC that measures only which of them was left out.
+    together = small or count == 1 or (kind == "holdout" and not mixed)
+    headline: Headline = "out_of_fold" if together else "within_cohort"
     if kind == "auto":
         grouped = small or count == 1 or count > MOST_COHORT_FOLDS or split.folds
         kind = "grouped_kfold" if grouped else "leave_one_cohort_out"

@@ -79,6 +79,7 @@ def _mark(table: Table, name: str, block: Block) -> Table:
     typed = tidy_frame(table.frame[columns], numeric=(), form=block)
     notes, after = typed.attrs.pop("notes"), typed.attrs.pop("problems")
     problems = {key: why for key, why in before.items() if key not in columns or key in after}
+    typed.index = table.frame.index
     frame = pd.concat([table.frame.drop(columns=columns), typed], axis=1)[table.frame.columns]
     return replace(table, frame=frame, attachments={"problems": after | problems}).note(*notes)
 
@@ -100,8 +101,8 @@ def _join(table: Table, id_column: str, name: str, block: Block, context: Contex
     columns = _select(block.columns, available, name) if block.columns else available
     if not shared.all():
         table = table.keep(shared, f"Also in the block {name}")
-    left = table.frame.reset_index(drop=True)
-    right = other.frame[columns].iloc[rows[shared]].reset_index(drop=True)
+    left = table.frame
+    right = other.frame[columns].iloc[rows[shared]].set_axis(left.index)
     notes = [
         *other.notes,
         f"The block {name!r} was joined by {id_column!r}: {shared.sum():,} ids are in both, "
