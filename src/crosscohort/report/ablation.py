@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.report import words
-from crosscohort.report.performance import Drawn
-from crosscohort.report.plots import estimates_frame, interval_figure
+from crosscohort.report.plots import Drawn, estimates_frame, interval_figure
 from crosscohort.report.style import BLACK, cue, panels, short
 from crosscohort.stats.auc import Estimate
 from crosscohort.validation.ablation import Variant

@@ -7,8 +7,13 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from crosscohort.report import words
-from crosscohort.report.performance import Drawn
-from crosscohort.report.plots import draw_heatmap, draw_intervals, estimates_frame, interval_figure
+from crosscohort.report.plots import (
+    Drawn,
+    draw_heatmap,
+    draw_intervals,
+    estimates_frame,
+    interval_figure,
+)
 from crosscohort.report.style import SKY, VERMILION, cue, panels
 from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.report import words
-from crosscohort.report.performance import Drawn
-from crosscohort.report.plots import draw_intervals
+from crosscohort.report.plots import Drawn, draw_intervals, tenths
 from crosscohort.report.style import BLUE, GREY, SKY, VERMILION, cue, panels
 from crosscohort.stats.auc import Estimate
 from crosscohort.validation import continuous
@@ -22,11 +21,7 @@ def verdict(result: HeldOut, outcome: str, cohort: str) -> str:
         f"{result.recipe.title} predicts {outcome} with an R² of {pooled.estimate} "
         f"{words.setting(result, cohort)}."
     )
-    if result.plan.internal:
-        return f"{sentence} This is internal validation: it cannot show transfer."
-    if span := pooled.new_cohort:
-        return f"{sentence} In a new {cohort}, expect {span[0]:.2f} to {span[1]:.2f}."
-    return sentence
+    return f"{sentence} {words.outlook(result, pooled.new_cohort, cohort)}".strip()
 
 
 def measures_table(results: Mapping[str, Sequence[HeldOut]]) -> pd.DataFrame:
@@ -74,7 +69,7 @@ def comparison(results: Mapping[str, Sequence[HeldOut]]) -> Drawn:
 def agreement(result: HeldOut, outcome: str) -> Drawn:
     """What is observed in each tenth of the predictions, and the size of the errors."""
     predicted, residual = result.score, result.score - result.outcome
-    tenth = np.searchsorted(np.quantile(predicted, np.arange(1, 10) / 10), predicted)
+    tenth = tenths(predicted)
     observed = pd.Series(result.outcome).groupby(tenth)
     bands = pd.DataFrame(
         {

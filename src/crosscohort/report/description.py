@@ -14,11 +14,13 @@ from crosscohort.data.table import Context
 from crosscohort.models.preparation import Preparation
 from crosscohort.models.recipe import Recipe
 from crosscohort.report import words
-from crosscohort.report.plots import Drawn, draw_heatmap
-from crosscohort.report.style import GREY, HATCHES, cue, panels, short
+from crosscohort.report.plots import Drawn, draw_heatmap, label_rows
+from crosscohort.report.style import GREY, bar_cue, cue, panels, short
 from crosscohort.stats.descriptive import Components, group_tests
 
+MOST_FILES_NAMED = 12
 MOST_COHORTS_DRAWN = 12
+MOST_BARS = 30
 MOST_POINTS = 2500
 MOST_LEVELS_LISTED = 8
 # Fewer people than this, and a box's quartiles would be individuals' values.
@@ -35,7 +37,7 @@ def sources(context: Context) -> pd.DataFrame:
         )
     ]
     own = list(dict.fromkeys(context.private))
-    if len(own) > MOST_COHORTS_DRAWN:
+    if len(own) > MOST_FILES_NAMED:
         # One file per sample would put ids on the page.
         rows.append(("Your own files", len(own), None, "Your own"))
     else:
@@ -54,7 +56,7 @@ def class_counts(data: Dataset, cohort: str) -> Drawn:
     """Stacked bars for a few cohorts, or a histogram of sizes for many."""
     counts = data.counts()
     by_class, sizes = counts.iloc[:, 2:], counts.iloc[:, 0]
-    if len(counts) > 2 * MOST_COHORTS_DRAWN + 6:
+    if len(counts) > MOST_BARS:
         title = f"{words.count(len(counts), cohort)} hold a median of {sizes.median():.0f} rows"
         figure, (axes,) = panels(title, height=2.6)
         heights, edges, _ = axes.hist(sizes, bins=min(20, sizes.nunique()), edgecolor="white")
@@ -70,11 +72,10 @@ def class_counts(data: Dataset, cohort: str) -> Drawn:
     figure, (axes,) = panels(title, height=1.4 + 0.24 * len(counts))
     starts = by_class.cumsum(axis=1) - by_class
     for at, name in enumerate(data.classes):
-        style = {"color": cue(at)["color"], "hatch": HATCHES[at % len(HATCHES)], "ec": "white"}
         widths, left = by_class.iloc[:, at], starts.iloc[:, at]
-        axes.barh(range(len(counts)), widths, left=left, label=short(name), **style)
-    axes.set_yticks(range(len(counts)), [short(name) for name in counts.index])
-    axes.set(xlabel="Rows", ylim=(len(counts) - 0.4, -0.6))
+        axes.barh(range(len(counts)), widths, left=left, label=short(name), **bar_cue(at))
+    label_rows(axes, counts.index)
+    axes.set_xlabel("Rows")
     figure.legend(loc="outside lower center", ncols=4)
     return figure, counts.reset_index(allow_duplicates=True)
 

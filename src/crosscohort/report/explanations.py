@@ -10,8 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from crosscohort.models.surrogate import Surrogate
 from crosscohort.report import words
-from crosscohort.report.performance import Drawn
-from crosscohort.report.plots import draw_heatmap
+from crosscohort.report.plots import Drawn, draw_heatmap, label_rows
 from crosscohort.report.style import BLUE, GREY, SKY, VERMILION, cue, panels, short
 from crosscohort.validation.attribution import Agreement, Attributions
 
@@ -25,8 +24,8 @@ def beeswarm(values: pd.DataFrame, features: pd.DataFrame, title: str, axis: str
         title, 1, 2, height=1.5 + 0.24 * len(names), sharey=True, width_ratios=[1, 3]
     )
     bars.barh(range(len(names)), values.abs().mean(), height=0.6, color=BLUE)
-    bars.set_yticks(range(len(names)), [short(name, 34) for name in names])
-    bars.set(xlabel="Mean |SHAP|", ylim=(len(names) - 0.4, -0.6))
+    label_rows(bars, names, 34)
+    bars.set_xlabel("Mean |SHAP|")
     # The lowest rank for ties, so that an absent taxon reads as low however often it is absent.
     numbers = features[names].select_dtypes("number")
     levels = numbers.rank(method="min", pct=True).reindex(columns=names).to_numpy().ravel()
@@ -99,8 +98,8 @@ def by_class(found: Attributions, names: list[str]) -> Drawn:
     figure, (axes,) = panels(title, height=1.4 + 0.24 * len(names))
     for at, name in enumerate(classes):
         axes.plot(sizes[name], range(len(names)), linestyle="", label=short(name), **cue(at))
-    axes.set_yticks(range(len(names)), [short(name, 34) for name in names])
-    axes.set(xlabel=f"Mean |SHAP| ({found.scale})", xlim=0, ylim=(len(names) - 0.4, -0.6))
+    label_rows(axes, names, 34)
+    axes.set(xlabel=f"Mean |SHAP| ({found.scale})", xlim=0)
     axes.legend(loc="lower right")
     return figure, sizes.rename_axis("Predictor").reset_index()
 

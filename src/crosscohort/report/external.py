@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.ticker import LogLocator
 from scipy import stats
 
-from crosscohort.report.performance import Drawn
+from crosscohort.report.plots import Drawn, label_rows
 from crosscohort.report.style import BLUE, GREY, cue, panels, short
 from crosscohort.saved.inputs import Inputs
 from crosscohort.stats.design import balance
@@ -18,8 +18,8 @@ PERCENTILES = np.arange(2, 100, 2)
 
 def differences(values: pd.DataFrame, group: np.ndarray) -> pd.DataFrame:
     """Each feature's mean in two groups, and the standardised difference, largest first."""
-    words = values.select_dtypes(exclude="number").columns
-    table = balance(values.astype(dict.fromkeys(words, "category")), group)
+    text = values.select_dtypes(exclude="number").columns
+    table = balance(values.astype(dict.fromkeys(text, "category")), group)
     levels = table["level"].map(lambda level: "" if pd.isna(level) else f" = {level}")
     table["label"] = table["column"].astype(str) + levels.astype(str)
     return table.sort_values("difference", key=np.abs, ascending=False, ignore_index=True)
@@ -48,9 +48,8 @@ def shift(trained: pd.DataFrame, external: Inputs) -> Drawn:
     left.axvspan(-NOTABLE_SHIFT, NOTABLE_SHIFT, color=GREY, alpha=0.12, linewidth=0)
     left.hlines(rows, 0, shown["Standardised difference"], color=BLUE, linewidth=1)
     left.plot(shown["Standardised difference"], rows, linestyle="", **cue(0))
-    left.set_yticks(rows, [short(name, 30) for name in shown["Feature"]])
+    label_rows(left, shown["Feature"], 30)
     left.set(title="Shift in the mean", xlabel="External minus training (SD)")
-    left.set_ylim(len(rows) - 0.4, -0.6)
     for at, column in enumerate(numbers.columns[-2:], 1):
         right.plot(
             shown[column], rows, linestyle="", label=column[:-4], fillstyle="none", **cue(at)

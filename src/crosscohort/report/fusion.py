@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from crosscohort.report import words
-from crosscohort.report.plots import Drawn, draw_intervals, estimates_frame
+from crosscohort.report.plots import Drawn, draw_intervals, estimates_frame, label_rows
 from crosscohort.report.style import BLUE, GREY, VERMILION, cue, panels, short
 from crosscohort.stats.auc import Estimate
 from crosscohort.validation.held_out import HeldOut
@@ -72,8 +72,8 @@ def importances(features: pd.DataFrame) -> Drawn:
         for decision, style in _BORUTA.items():
             own = (block["boruta"] == decision).to_numpy()
             left.barh(rows[own], block["shap"][own], 0.7, **style)
-        left.set_yticks(rows, [short(feature, 34) for feature in block["feature"]])
-        left.set(title=short(name), ylim=(len(block) - 0.4, -0.6))
+        label_rows(left, block["feature"], 34)
+        left.set(title=short(name))
         right.barh(rows, 100 * block["folds"], 0.7, color=VERMILION)
         right.set(xlim=(0, 100))
     grid[-2].set_xlabel("Mean |SHAP| (probability)")
@@ -107,9 +107,9 @@ def _signed_bars(title: str, blocks: Mapping[str, pd.Series], axis: str) -> Figu
     figure, grid = panels(title, len(sizes), height=height, sharex=True, height_ratios=sizes)
     for at, ((name, own), axes) in enumerate(zip(largest.items(), grid, strict=True)):
         axes.barh(range(len(own)), own, 0.7, color=cue(at)["color"])
-        axes.set_yticks(range(len(own)), [short(feature) for feature in own.index])
+        label_rows(axes, own.index)
         axes.axvline(0, color=GREY, linewidth=0.7)
-        axes.set(title=short(name), xlim=(-1, 1), ylim=(len(own) - 0.4, -0.6))
+        axes.set(title=short(name), xlim=(-1, 1))
     grid[-1].set_xlabel(axis)
     return figure
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from scipy import stats
 
 from crosscohort.methylation.contrast import Contrast
+from crosscohort.report.plots import Drawn
 from crosscohort.report.style import BLUE, GREY, SKY, VERMILION, cue, panels, short
 from crosscohort.report.words import count, joined
 from crosscohort.stats.multiple_testing import inflation
@@ -50,7 +50,7 @@ def _draw_hits(axes: Axes, points: pd.DataFrame, x: str) -> None:
         axes.axhline(hits["height"].min(), color=GREY, linestyle=":", linewidth=1)
 
 
-def quantiles(models: Mapping[str, pd.DataFrame]) -> tuple[Figure, pd.DataFrame]:
+def quantiles(models: Mapping[str, pd.DataFrame]) -> Drawn:
     factors = {model: inflation(test["p"]) for model, test in models.items()}
     first, last = list(factors)[0], list(factors)[-1]
     title = f"Inflation is {factors[last]:.2f} under the primary model"
@@ -73,9 +73,7 @@ def quantiles(models: Mapping[str, pd.DataFrame]) -> tuple[Figure, pd.DataFrame]
     return figure, pd.concat(numbers)
 
 
-def volcanoes(
-    models: Mapping[str, pd.DataFrame], contrast: Contrast
-) -> tuple[Figure, pd.DataFrame]:
+def volcanoes(models: Mapping[str, pd.DataFrame], contrast: Contrast) -> Drawn:
     """The first model beside the primary one."""
     shown = _first_and_last(models)
     hits = [int(test["hit"].sum()) for test in shown.values()]
@@ -97,9 +95,7 @@ def volcanoes(
     return figure, pd.concat(numbers).reset_index()
 
 
-def manhattan(
-    models: Mapping[str, pd.DataFrame], places: pd.DataFrame
-) -> tuple[Figure, pd.DataFrame] | None:
+def manhattan(models: Mapping[str, pd.DataFrame], places: pd.DataFrame) -> Drawn | None:
     """The first model above the primary one, or None if no probe has a position."""
     tables, codes = _first_and_last(models), places["chromosome"].astype("category")
     ends = places["position"].groupby(codes, observed=True).max()

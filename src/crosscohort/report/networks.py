@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from crosscohort.models.catalogue import entry
 from crosscohort.report import words
-from crosscohort.report.performance import Drawn
+from crosscohort.report.plots import Drawn
 from crosscohort.report.read_models import Scored
 from crosscohort.report.style import GREY, cue, panels
 

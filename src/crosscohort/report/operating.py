@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.models.calibration import best_threshold
-from crosscohort.report.performance import Drawn
+from crosscohort.report.plots import Drawn
 from crosscohort.report.style import GREY, cue, panels
 from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate

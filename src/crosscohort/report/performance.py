@@ -7,7 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from crosscohort.report import words
-from crosscohort.report.plots import Drawn, draw_heatmap, draw_intervals, estimates_frame
+from crosscohort.report.plots import (
+    AUC_AXIS,
+    Drawn,
+    draw_heatmap,
+    draw_intervals,
+    estimates_frame,
+    tenths,
+)
 from crosscohort.report.style import BLUE, GREY, VERMILION, cue, panels, short
 from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate, auc
@@ -41,7 +48,7 @@ def forest(result: HeldOut, subject: str, cohort: str = "cohort") -> Drawn:
     draw_intervals(axes, [*[blank] * len(rows), *summary.values()], color=VERMILION, marker="D")
     draw_intervals(axes, [*everything.values()], [*everything], numbers=".2f", color="none")
     axes.axhline(len(rows) - 0.5, color=GREY, linewidth=0.5)
-    axes.set_xlabel("ROC AUC with 95% interval (dotted: chance)")
+    axes.set_xlabel(AUC_AXIS)
     return figure, estimates_frame(everything)
 
 
@@ -110,13 +117,11 @@ def _curves(positive: np.ndarray, score: np.ndarray) -> dict[str, tuple[np.ndarr
     true, false = metrics.operating_points(positive, score)[1](np.ones(len(score)))
     recall, fallout = true / max(true[-1], 1), false / max(false[-1], 1)
     reached = np.minimum(np.searchsorted(recall, GRID[1:]), len(recall) - 1)
-    tenths = pd.DataFrame({"x": score, "y": positive}).groupby(
-        np.searchsorted(np.quantile(score, np.arange(1, 10) / 10), score)
-    )
+    means = pd.DataFrame({"x": score, "y": positive}).groupby(tenths(score)).mean()
     return {
         "ROC": (GRID, np.interp(GRID, np.r_[0, fallout], np.r_[0, recall])),
         "Precision-recall": (GRID[1:], (true / (true + false))[reached]),
-        "Calibration": (tenths["x"].mean().to_numpy(), tenths["y"].mean().to_numpy()),
+        "Calibration": (means["x"].to_numpy(), means["y"].to_numpy()),
     }
 
 
@@ -148,7 +153,7 @@ def optimism(pairs: dict[str, tuple[HeldOut, HeldOut]]) -> Drawn:
         draw_intervals(
             axes, estimates, [*pairs], reference=0.5, offset=offset, label=label, **styles[at]
         )
-    axes.set_xlabel("ROC AUC with 95% interval (dotted: chance)")
+    axes.set_xlabel(AUC_AXIS)
     figure.legend(loc="outside lower center", ncols=3)
     frames = [
         estimates_frame(dict(zip(pairs, estimates, strict=True)), "Task").assign(Protocol=label)

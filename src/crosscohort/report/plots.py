@@ -1,6 +1,6 @@
 """Drawings that several chapters share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,24 @@ from crosscohort.stats.auc import Estimate
 
 # What a drawing function returns: the figure, and the numbers behind it.
 Drawn = tuple[Figure, pd.DataFrame]
+AUC_AXIS = "ROC AUC with 95% interval (dotted: chance)"
 
 
 def estimates_frame(estimates: Mapping[str, Estimate], name: str = "Name") -> pd.DataFrame:
     """Estimates as plain numbers, for the CSV behind a figure."""
     rows = [(label, *estimate) for label, estimate in estimates.items()]
     return pd.DataFrame(rows, columns=[name, "Estimate", "Low", "High"])
+
+
+def tenths(values: np.ndarray) -> np.ndarray:
+    """The tenth, from 0 to 9, that each value falls in. Equal values stay together."""
+    return np.searchsorted(np.quantile(values, np.arange(1, 10) / 10), values)
+
+
+def label_rows(axes: Axes, labels: Collection[object], most: int = 40) -> None:
+    """Name the rows at heights 0, 1 and so on, from the top."""
+    axes.set_yticks(range(len(labels)), [short(label, most) for label in labels])
+    axes.set_ylim(len(labels) - 0.4, -0.6)
 
 
 def draw_intervals(

@@ -8,12 +8,10 @@ import pandas as pd
 
 from crosscohort.data.dataset import Dataset
 from crosscohort.report import words
-from crosscohort.report.plots import Drawn, draw_heatmap, draw_intervals, estimates_frame
-from crosscohort.report.style import GREY, ORANGE, cue, panels, short
+from crosscohort.report.plots import AUC_AXIS, Drawn, draw_heatmap, draw_intervals, estimates_frame
+from crosscohort.report.style import GREY, ORANGE, bar_cue, cue, panels, short
 from crosscohort.stats.auc import Estimate
 from crosscohort.validation.held_out import HeldOut
-
-HATCHES = ("", "///", "...", "xxx")
 
 
 class Scored(Protocol):
@@ -39,9 +37,8 @@ def design(table: pd.DataFrame, classes: Sequence[str], subject: str, cohort: st
         sizes, left = part[list(classes)].sum(axis=1), np.zeros(len(part))
         labels = [f"{short(each, 18)} (n = {size:,})" for each, size in sizes.items()]
         for at, label in enumerate(classes):
-            look = {"color": cue(at)["color"], "hatch": HATCHES[at % 4], "edgecolor": "white"}
             share = (100 * part[label] / sizes).to_numpy()
-            axes.barh(labels, share, left=left, label=label.replace("_", " "), **look)
+            axes.barh(labels, share, left=left, label=label.replace("_", " "), **bar_cue(at))
             left += share
         axes.set(title=name, xlabel="Share of runs (%)", xlim=(0, 100), ylim=(rows - 0.4, -0.6))
         axes.tick_params(axis="y", length=0)
@@ -118,7 +115,7 @@ def by_cohort(result: Scored, subject: str, cohort: str) -> Drawn:
         drawn = [area if mine else Estimate(np.nan) for area, mine in zip(areas, own, strict=True)]
         draw_intervals(axes, drawn, labels, reference=0.5, numbers=".2f", label=part, **cue(1 - at))
     axes.axhline((~held).sum() - 0.5, color=GREY, linewidth=0.5)
-    axes.set_xlabel("ROC AUC with 95% interval (dotted: chance)")
+    axes.set_xlabel(AUC_AXIS)
     figure.legend(loc="outside lower center", ncols=2)
     return figure, table
 

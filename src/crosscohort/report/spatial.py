@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from crosscohort.report.performance import Drawn
-from crosscohort.report.plots import draw_intervals, estimates_frame
+from crosscohort.report.plots import Drawn, draw_intervals, estimates_frame
 from crosscohort.report.style import BLUE, GREY, VERMILION, WIDTH, cue, panels, short
 from crosscohort.stats.spatial import Variogram
 from crosscohort.validation.spatial import Buffer, Separation

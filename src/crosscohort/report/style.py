@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
-PURPLE, SKY, BLACK, YELLOW, GREY = "#CC79A7", "#56B4E9", "#000000", "#F0E442", "#777777"
+PURPLE, SKY, BLACK, GREY = "#CC79A7", "#56B4E9", "#000000", "#777777"
 COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK)
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">")
 DASHES = ("-", "--", "-.", ":")
@@ -46,6 +46,12 @@ def cue(position: int, *, line: bool = False) -> dict[str, Any]:
     if line:
         return colour | {"linestyle": DASHES[position % len(DASHES)]}
     return colour | {"marker": MARKERS[position % len(MARKERS)]}
+
+
+def bar_cue(position: int) -> dict[str, Any]:
+    """The same for a bar, in colour and in hatching."""
+    hatch = HATCHES[position % len(HATCHES)]
+    return {"color": cue(position)["color"], "hatch": hatch, "edgecolor": "white"}
 
 
 def panels(

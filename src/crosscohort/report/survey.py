@@ -1,11 +1,10 @@
 """Prevalence in the population that a survey stands for."""
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from crosscohort.data.dataset import Dataset
 from crosscohort.errors import UserError, unknown
-from crosscohort.report.plots import draw_intervals, estimates_frame
+from crosscohort.report.plots import Drawn, draw_intervals, estimates_frame
 from crosscohort.report.style import cue, panels
 from crosscohort.stats.auc import Estimate
 from crosscohort.stats.survey import weighted_prevalence
@@ -18,7 +17,7 @@ CAPTION = (
 
 def prevalence(
     data: Dataset, frame: pd.DataFrame, *, weight: str, stratum: str, cluster: str
-) -> tuple[Figure, pd.DataFrame]:
+) -> Drawn:
     """The positive class's share of each cohort, weighted and not. `frame` is behind `data`."""
     for name in (weight, stratum, cluster):
         if name not in frame.columns:

@@ -9,8 +9,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
 from crosscohort.report import words
-from crosscohort.report.performance import Drawn
-from crosscohort.report.plots import draw_heatmap, draw_intervals, estimates_frame
+from crosscohort.report.plots import Drawn, draw_heatmap, draw_intervals, estimates_frame
 from crosscohort.report.style import BLACK, cue, panels, short
 from crosscohort.stats.auc import Estimate
 from crosscohort.validation.held_out import HeldOut

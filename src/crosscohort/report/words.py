@@ -40,6 +40,13 @@ def setting(result: HeldOut, cohort: str = "cohort") -> str:
     return f"in {plural(cohort)} it has never seen"
 
 
+def outlook(result: HeldOut, span: tuple[float, float] | None, cohort: str) -> str:
+    """What the result promises for a new cohort, or nothing if no range was estimated."""
+    if result.plan.internal:
+        return "This is internal validation: it cannot show transfer."
+    return f"In a new {cohort}, expect {span[0]:.2f} to {span[1]:.2f}." if span else ""
+
+
 def verdict(result: HeldOut, cohort: str = "cohort") -> str:
     """The one-sentence answer, and what to expect next."""
     headline, span = result.headline, result.pooled.new_cohort
@@ -52,10 +59,8 @@ def verdict(result: HeldOut, cohort: str = "cohort") -> str:
     )
     chance = Estimate(*(np.array(headline) - 0.5))
     sentence += versus(chance, ".", ", worse than chance.", ", which does not rule out chance.")
-    if result.plan.internal:
-        return f"{sentence} This is internal validation: it cannot show transfer."
-    if span:
-        return f"{sentence} In a new {cohort}, expect {span[0]:.2f} to {span[1]:.2f}."
+    if expected := outlook(result, span, cohort):
+        return f"{sentence} {expected}"
     if result.plan.headline == "within_cohort":
         scored = count(len(result.cohort_aucs), cohort)
         return f"{sentence} With {scored} scored, no range for a new one can be given."
