@@ -95,9 +95,7 @@ def evaluate(
         raise UserError("`frame` must be a pandas DataFrame.")
     roles = {"outcome": outcome, "positive": positive, "cohort": cohort, "subject": subject}
     parsed = make_design(roles | {"id": id, "exclude": exclude} | design, model, preset)
-    typed = tidy_frame(frame, text=parsed.text_columns, numeric=())
-    notes, problems = typed.attrs.pop("notes"), typed.attrs.pop("problems")
-    table = Table(typed, notes=tuple(notes), attachments={"problems": problems})
+    table = Table.of(tidy_frame(frame, text=parsed.text_columns, numeric=()))
     return evaluate_table(table, parsed, seed=seed, jobs=jobs, device=device)
 
 

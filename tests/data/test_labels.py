@@ -9,7 +9,8 @@ def test_spellings_merge_into_the_commonest():
     assert merged.dropna().tolist() == ["Case"] * 4 + ["Control"]
     assert merged.isna().sum() == 1
     assert "'case '" in notes[0]
-    assert "case " not in merge_spellings(labels, private=True)[1][0]
+    ids = pd.Series([*(f"person {number}" for number in range(40)), "Person 1"])
+    assert "erson" not in merge_spellings(ids)[1][0]
 
 
 def test_distinct_labels_stay_distinct():

@@ -62,8 +62,7 @@ class ExternalScoring:
 
     @cached_property
     def table(self) -> Table:
-        table = self.study.read(self.settings.data)
-        return replace(table, frame=table.frame.reset_index(drop=True))
+        return self.study.read(self.settings.data)
 
     @cached_property
     def scores(self) -> Scores:

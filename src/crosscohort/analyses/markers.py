@@ -81,8 +81,8 @@ class Markers:
             columns = {"shap": importance(forest, matrix), "boruta": boruta.decisions_}
             parts.append(pd.DataFrame({"block": name, "feature": names} | columns))
             prepared = pd.DataFrame(matrix, data.features.index, names)
-            sources = {name: numeric if name in numeric else prepared for name in names}
-            values.append(pd.DataFrame({name: source[name] for name, source in sources.items()}))
+            measured = {one: (numeric if one in numeric else prepared)[one] for one in names}
+            values.append(pd.DataFrame(measured))
 
         features = pd.concat(parts, ignore_index=True)
         keys = pd.MultiIndex.from_frame(features[["block", "feature"]])

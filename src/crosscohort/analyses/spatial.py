@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pandas as pd
 
-from crosscohort.data.build import spelt_as_in_table
 from crosscohort.data.dataset import Dataset
 from crosscohort.data.grid import grid_cells
 from crosscohort.errors import UserError, unknown
@@ -34,7 +33,7 @@ class Survey:
     """A binary task on a grid, with its coordinates."""
 
     def __init__(self, task: Task) -> None:
-        grid = spelt_as_in_table(task.spec, task.table.frame.columns).grid
+        grid = task.spec.grid
         if grid is None or not task.data.binary:
             raise UserError("Chapter 11 needs a binary outcome and a `grid`.")
         self.task, self.study, self.data = task, task.study, task.data

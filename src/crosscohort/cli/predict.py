@@ -36,6 +36,7 @@ def predict(
     """Give each row of a table a saved model's probability, class and reasons."""
     from crosscohort.data.formats.grid import Form
     from crosscohort.data.frames import output_format, write_frame
+    from crosscohort.report.words import count
     from crosscohort.saved import load_model
 
     output_format(output)
@@ -49,7 +50,7 @@ def predict(
     write_frame(scores.table, output)
 
     manifest, rows = model.manifest, len(scores.table)
-    console.print(f"{manifest.model}: wrote {rows:,} row{'s' * (rows != 1)} to {output}.")
+    console.print(f"{manifest.model}: wrote {count(rows, 'row')} to {output}.")
     if manifest.threshold is not None:
         positive = manifest.classes[1]
         console.print(

@@ -10,8 +10,8 @@ import pandas as pd
 from crosscohort.data.dataset import Dataset, expand, within
 from crosscohort.data.grid import grid_cells
 from crosscohort.data.guards import guard
-from crosscohort.data.labels import label_key, match_columns, merge_spellings
-from crosscohort.data.roles import Roles, label_text
+from crosscohort.data.labels import label_key, label_text, match_columns, merge_spellings
+from crosscohort.data.roles import Roles
 from crosscohort.data.table import Table
 from crosscohort.errors import UserError, listing, unknown
 
@@ -235,9 +235,9 @@ def _subjects(
     pairs = pd.factorize(codes * len(frame) + pd.factorize(cohort)[0])[0]
     if roles.subject_scope == "cohort":
         return pairs, notes
-    if shared := (pd.Series(pairs).groupby(codes).nunique() > 1).sum():
+    if spanning := (pd.Series(pairs).groupby(codes).nunique() > 1).sum():
         notes.append(
-            f"{shared:,} values of {name!r} occur in several cohorts. When such a person is "
+            f"{spanning:,} values of {name!r} occur in several cohorts. When such a person is "
             "tested, their other rows are left out of training."
         )
     return pd.factorize(codes)[0], notes

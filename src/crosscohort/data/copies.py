@@ -15,7 +15,7 @@ _SCREEN_COLUMNS, _EVIDENCE_COLUMNS, _OWN_VALUES = 16, 500, 3
 
 def identical_rows(data: Dataset) -> pd.Series:
     """A group number for each row whose predictors all equal another's, indexed by position."""
-    features = data.features.select_dtypes(["number", "category"])
+    features = data.tabular
     if features.empty:
         return pd.Series([], np.arange(0), dtype=int)
     screen = pd.util.hash_pandas_object(_some_columns(features, _SCREEN_COLUMNS), index=False)
@@ -36,7 +36,7 @@ def join_copies(data: Dataset) -> Dataset:
         return data
     # Rows can match by chance where predictors are coarse. Copies share values that no other has.
     sizes, own = groups.map(groups.value_counts()).to_numpy(), np.zeros(len(groups))
-    features = data.features.select_dtypes(["number", "category"])
+    features = data.tabular
     for _, column in _some_columns(features, _EVIDENCE_COLUMNS).items():
         codes = pd.factorize(column, use_na_sentinel=False)[0]
         own += np.bincount(codes)[codes[groups.index]] == sizes

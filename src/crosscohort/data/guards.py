@@ -63,7 +63,7 @@ def guard(
 
 def find_betrayers(data: Dataset) -> dict[str, str]:
     """Each column that all but equals the outcome, with the evidence."""
-    features = data.features.select_dtypes(["number", "category"])
+    features = data.tabular
     if features.empty:
         return {}
     if not data.classes:
@@ -110,7 +110,7 @@ def outcome_scores(data: Dataset, code: int = 1, most_rows: int = _MOST_ROWS) ->
     cell is filled. A person counts once, and each side gives up to `most_rows` evenly spaced rows.
     `rows` and `filled` are the sizes of balanced samples that would be as informative.
     """
-    features = data.features.select_dtypes(["number", "category"])
+    features = data.tabular
     is_class = data.outcome == code
     first = np.sort(np.unique(data.subject * 2 + is_class, return_index=True)[1])
     sides = [_spread(first[is_class[first] == side], most_rows) for side in (False, True)]

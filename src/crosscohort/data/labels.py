@@ -15,11 +15,15 @@ _WORD_BREAK = re.compile(r"\s|(?<=[^\W_])[_.-]+(?=[^\W\d_])|(?<=[^\W\d_])[_.-]+(
 _FEW_LABELS = 30
 
 
+def label_text(value: object) -> str:
+    """A label as it was typed: 1.0, read from a column with gaps, is `1`."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
 def label_key(label: object) -> str:
     """What all spellings of a label share: `Case`, `case ` and `CASE.` give one key."""
-    if isinstance(label, float) and label.is_integer():
-        label = int(label)
-    text = " ".join(unicodedata.normalize("NFKC", str(label)).translate(_PLAIN_PUNCTUATION).split())
+    text = unicodedata.normalize("NFKC", label_text(label)).translate(_PLAIN_PUNCTUATION)
+    text = " ".join(text.split())
     # In AA, Aa and aa the case is the meaning.
     return text if _GENOTYPE.fullmatch(text) else text.casefold().rstrip(".") or text
 
@@ -29,8 +33,8 @@ def column_key(name: object) -> str:
     return _WORD_BREAK.sub("", label_key(name)).casefold()
 
 
-def merge_spellings(labels: pd.Series, *, private: bool = False) -> tuple[pd.Series, list[str]]:
-    """Give each label its commonest spelling. With `private`, the note quotes no label."""
+def merge_spellings(labels: pd.Series) -> tuple[pd.Series, list[str]]:
+    """Give each label its commonest spelling. Many labels may be ids, so none is quoted."""
     if pd.api.types.is_numeric_dtype(labels):
         return labels, []
     spellings = defaultdict(list)
@@ -41,7 +45,7 @@ def merge_spellings(labels: pd.Series, *, private: bool = False) -> tuple[pd.Ser
         return labels, []
     changed = labels.isin(list(usual))
     note = f"In {str(labels.name)!r}, {changed.sum():,} of the values differed only in spelling"
-    if private or len(spellings) > _FEW_LABELS:
+    if len(spellings) > _FEW_LABELS:
         note += " (case, spaces or punctuation) from others, and were merged with them."
     else:
         note += f": {listing(usual)} read as {listing(dict.fromkeys(usual.values()))}."

@@ -4,12 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from crosscohort.data.labels import label_text
 from crosscohort.settings import Settings
-
-
-def label_text(value: Any) -> str:
-    """A label as it was typed: 1.0, read from a column with gaps, is `1`."""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
 def _as_names(values: Any) -> list[str]:

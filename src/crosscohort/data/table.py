@@ -28,6 +28,12 @@ class Table:
     attachments: dict[str, Any] = field(default_factory=dict)
     """Data that is not a column, such as a beta matrix."""
 
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> Self:
+        """From `read_frame` or `tidy_frame`, taking over the frame's notes and problems."""
+        notes, problems = frame.attrs.pop("notes"), frame.attrs.pop("problems")
+        return cls(frame, notes=tuple(notes), attachments={"problems": problems})
+
     def keep(self, rows: pd.Series | np.ndarray, step: str) -> Self:
         """Keep the rows where `rows` is true, and record the step in the exclusion flow."""
         kept = self.frame.loc[np.asarray(rows, dtype=bool)]

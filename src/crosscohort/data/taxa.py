@@ -1,10 +1,9 @@
 """What the microbiome readers share: taxon names, sample sheets and simulated profiles."""
 
 import re
-import warnings
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -51,42 +50,40 @@ def read_sample_sheet(path: str, column: str | None, context: Context) -> pd.Dat
     return sheet.set_index(column, drop=False).rename_axis(None)
 
 
-def join_profiles(sheet: pd.DataFrame, profiles: dict[str, pd.DataFrame], *notes: str) -> Table:
-    """Give each sample its profile as fractions, with one block of predictors per rank."""
-    amounts = pd.concat(profiles.values(), axis=1)
-    for what, names in {
-        "The sample sheet repeats": sheet.index,
-        "There is more than one profile of": amounts.index,
-        "More than one column would be named": sheet.columns.append(amounts.columns),
-    }.items():
-        if names.has_duplicates:
-            raise UserError(f"{what} {listing(names[names.duplicated()].unique(), 3)}.")
-    if not (np.isfinite(amounts) & (amounts >= 0)).all(axis=None):
-        raise UserError("Abundances must be numbers that are zero or more.")
-    matched = sheet.index.isin(amounts.index)
+def match_sheet(sheet: pd.DataFrame, profiled: pd.Index, step: str, *notes: str) -> Table:
+    """The sheet's samples that are among `profiled`. `step` names that in the exclusion flow."""
+    _refuse_repeats("The sample sheet repeats", sheet.index)
+    _refuse_repeats("There is more than one profile of", profiled)
+    matched = sheet.index.isin(profiled)
     if not matched.any():
         raise UserError(
             f"No sample matches a profile. The sheet has {listing(sheet.index, 3)}; the profiles "
-            f"are named {listing(amounts.index, 3)}. Set `sample_column`, or rename the samples."
+            f"are named {listing(profiled, 3)}. Set `sample_column`, or rename the samples."
         )
-    if unmatched := len(amounts) - matched.sum():
+    if unmatched := len(profiled) - matched.sum():
         notes = (*notes, f"Profiles left out because the sample sheet lacks them: {unmatched:,}.")
-    scaled = [fractions(block).reindex(sheet.index) for block in profiles.values()]
-    table = Table(
-        pd.concat([sheet, *scaled], axis=1),
-        {rank: list(block.columns) for rank, block in profiles.items()},
-        notes=(*sheet.attrs.get("notes", ()), *notes, "Each rank was scaled to sum to 1."),
-    ).keep(matched, "With a profile")
+    return Table(sheet, notes=(*sheet.attrs.get("notes", ()), *notes)).keep(matched, step)
+
+
+def _refuse_repeats(problem: str, names: pd.Index) -> None:
+    if names.has_duplicates:
+        raise UserError(f"{problem} {listing(names[names.duplicated()].unique(), 3)}.")
+
+
+def join_profiles(sheet: pd.DataFrame, profiles: dict[str, pd.DataFrame], *notes: str) -> Table:
+    """Give each sample its profile as fractions, with one block of predictors per rank."""
+    amounts = pd.concat(profiles.values(), axis=1)
+    table = match_sheet(sheet, amounts.index, "With a profile", *notes)
+    _refuse_repeats("More than one column would be named", sheet.columns.append(amounts.columns))
+    if not (np.isfinite(amounts) & (amounts >= 0)).all(axis=None):
+        raise UserError("Abundances must be numbers that are zero or more.")
+    scaled = [fractions(block).reindex(table.frame.index) for block in profiles.values()]
+    table = replace(
+        table,
+        frame=pd.concat([table.frame, *scaled], axis=1),
+        blocks={rank: list(block.columns) for rank, block in profiles.items()},
+    ).note("Each rank was scaled to sum to 1.")
     return table.keep(amounts.loc[table.frame.index].any(axis=1), "With at least one taxon")
-
-
-def read_rdata(path: Path, name: str) -> Any:
-    import rdata
-
-    with warnings.catch_warnings():
-        # It warns about each R class that it returns as plain attributes.
-        warnings.simplefilter("ignore", UserWarning)
-        return rdata.read_rda(path)[name]
 
 
 def simulate_profiles(

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.data.build import as_features, as_labels
-from crosscohort.data.labels import label_key, match_columns
+from crosscohort.data.labels import label_key, label_text, match_columns
 from crosscohort.data.methylation.betas import match_samples
-from crosscohort.data.roles import label_text
 from crosscohort.errors import UserError, listing, unknown
 from crosscohort.stats.design import balance, design_matrix
 

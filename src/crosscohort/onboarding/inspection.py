@@ -86,10 +86,10 @@ def _subjects(task: Task) -> str:
         ask = "" if task.spec.subject else " If people repeat, name their column as `subject`."
         return f"Each row counts as a different person.{ask}"
     cohorts = pd.Series(data.cohort_codes).groupby(data.subject).nunique()
-    if not (shared := int((cohorts > 1).sum())):
+    if not (spanning := int((cohorts > 1).sum())):
         return "People repeat, but no subject is in several cohorts."
     return (
-        f"Subjects in several cohorts: {shared:,}. When one is tested, "
+        f"Subjects in several cohorts: {spanning:,}. When one is tested, "
         "their rows in the other cohorts are left out of training."
     )
 

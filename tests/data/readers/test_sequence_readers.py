@@ -84,7 +84,7 @@ def test_asv_layouts_agree(asv_study, text, options):
     [
         ("id ASV1 ASV2\n007 3 1\n", "no sequence for 'ASV1'"),
         (f"id {FIRST} {SECOND}\n007 0.4 0.6\n", "whole read counts"),
-        (f"id {FIRST} {SECOND}\nS1 4 6\n", "match none"),
+        (f"id {FIRST} {SECOND}\nS1 4 6\n", "No sample matches"),
     ],
 )
 def test_a_faulty_asv_table_is_explained(asv_study, text, cause):

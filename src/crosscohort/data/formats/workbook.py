@@ -19,7 +19,7 @@ from crosscohort.data.formats.grid import (
     find_header,
     header_notes,
 )
-from crosscohort.data.labels import match_columns
+from crosscohort.data.labels import label_text, match_columns
 from crosscohort.errors import UserError, listing, unknown
 
 MOST_CELLS = 50_000_000
@@ -93,16 +93,12 @@ def _choose_sheet(
     return tables[0]
 
 
-def _word(cell: Any) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-
 def _as_words(rows: list[list[Any]]) -> list[list[str]]:
-    return [list(map(_word, row)) for row in rows]
+    return [list(map(label_text, row)) for row in rows]
 
 
 def _column(cells: Sequence[Any]) -> pa.Array:
     values = [None if cell == "" else cell for cell in cells]
     if set(map(type, values)) <= {float, int, type(None)}:
         return pa.array(values, pa.float64())
-    return pa.array(map(_word, cells), pa.string())
+    return pa.array(map(label_text, cells), pa.string())

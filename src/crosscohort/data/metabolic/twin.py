@@ -47,9 +47,8 @@ def simulate_participants(rng: np.random.Generator, size: int) -> pd.DataFrame:
     for name, (median, spread, correlation) in _MEASUREMENTS.items():
         noise = np.sqrt(1 - correlation**2) * rng.normal(size=size)
         shift = rng.normal(scale=0.1)
-        frame[name] = (median * np.exp(spread * (correlation * resistance + noise + shift))).round(
-            2
-        )
+        standardised = correlation * resistance + noise + shift
+        frame[name] = (median * np.exp(spread * standardised)).round(2)
     return frame.assign(waist=frame["waist"].mask(rng.random(size) < 0.02))
 
 

@@ -12,7 +12,7 @@ from crosscohort.data.frames import read_frame
 from crosscohort.data.read_files import with_reads
 from crosscohort.data.reads import runs_from_counts
 from crosscohort.data.table import Context, Table
-from crosscohort.data.taxa import read_sample_sheet
+from crosscohort.data.taxa import match_sheet, read_sample_sheet
 from crosscohort.errors import UserError, listing
 from crosscohort.settings import Settings
 
@@ -37,18 +37,7 @@ def read(options: Options, context: Context) -> Table:
     known = _read_fasta(context.path(options.sequences)) if options.sequences else None
     counts, sequences, notes = _read_counts(path, known)
     sheet = read_sample_sheet(options.samples, options.sample_column, context)
-    for names in (sheet.index, counts.index):
-        if names.has_duplicates:
-            raise UserError(f"Samples are named twice: {listing(names[names.duplicated()], 3)}.")
-    if not (matched := sheet.index.isin(counts.index)).any():
-        raise UserError(
-            f"The sheet's samples ({listing(sheet.index, 3)}) match none of {path.name}'s "
-            f"({listing(counts.index, 3)}). Set `sample_column`, or rename the samples."
-        )
-    if unmatched := len(counts) - matched.sum():
-        notes.append(f"Runs left out because the sample sheet lacks them: {unmatched:,}.")
-    table = Table(sheet, notes=(*sheet.attrs.get("notes", ()), *notes))
-    table = table.keep(matched, "In the ASV table")
+    table = match_sheet(sheet, counts.index, "In the ASV table", *notes)
     deep = counts.sum(axis=1)[table.frame.index] >= options.minimum
     table = table.keep(deep, f"At least {options.minimum:,} reads")
     if table.frame.empty:

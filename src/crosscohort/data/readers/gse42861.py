@@ -10,9 +10,9 @@ from crosscohort.data.methylation.arrays import ATTACHMENT, Arrays
 from crosscohort.data.methylation.betas import BetaMatrix
 from crosscohort.data.methylation.matrices import FrameMatrix
 from crosscohort.data.methylation.simulate import simulate_arrays
+from crosscohort.data.r_files import read_r_object
 from crosscohort.data.simulate import TWIN_SEED
 from crosscohort.data.table import Context, Table
-from crosscohort.data.taxa import read_rdata
 from crosscohort.settings import Settings
 
 SERIES = "methylation/gse42861/GSE42861small.RData"
@@ -34,7 +34,7 @@ BLOCKS = {"people": ["sex", "age", "smoking"], "cells": list(CELLS.values())}
 
 
 class Options(Settings):
-    pass
+    """This reader has no options."""
 
 
 def public_files(options: Options) -> list[str]:
@@ -42,7 +42,7 @@ def public_files(options: Options) -> list[str]:
 
 
 def read(options: Options, context: Context) -> Table:
-    series = read_rdata(context.fetch(SERIES), "GSE42861small")
+    series = read_r_object(context.fetch(SERIES), "GSE42861small")
     people = series["C"]
     habits = [people[f"smoking_{habit}"].to_numpy() == 1 for habit in SMOKING]
     frame = _samples(
@@ -66,7 +66,7 @@ def read(options: Options, context: Context) -> Table:
 
 
 def _manifest(locations: Path, genes: Path) -> pd.DataFrame:
-    places = read_rdata(locations, "Locations")
+    places = read_r_object(locations, "Locations")
     raw = pd.DataFrame(
         {
             "IlmnID": places.rownames,
@@ -74,7 +74,7 @@ def _manifest(locations: Path, genes: Path) -> pd.DataFrame:
             "MAPINFO": places.listData["pos"],
         }
     )
-    symbols = read_rdata(genes, "CpG2Gene").astype(str).set_index("CpG")["Gene"]
+    symbols = read_r_object(genes, "CpG2Gene").astype(str).set_index("CpG")["Gene"]
     return tidy_manifest(raw.assign(UCSC_RefGene_Name=raw["IlmnID"].map(symbols)))
 
 

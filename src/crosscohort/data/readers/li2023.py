@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosscohort.data.r_files import read_r_object
 from crosscohort.data.simulate import TWIN_SEED, simulate_samples
 from crosscohort.data.table import Context, Table
-from crosscohort.data.taxa import fractions, read_rdata, simulate_profiles
+from crosscohort.data.taxa import fractions, simulate_profiles
 from crosscohort.settings import Settings
 
 DISEASES = ("CD", "UC", "IBD")
@@ -82,14 +83,14 @@ def stack_files(files: list[pd.DataFrame]) -> pd.DataFrame:
 def _profiles(markers: Path, crohn: Path, colitis: Path, ibd: Path, rank: str) -> pd.DataFrame:
     files = []
     for disease, path in zip(DISEASES, (crohn, colitis, ibd), strict=True):
-        projects = read_rdata(path, "my_data0")
+        projects = read_r_object(path, "my_data0")
         for project, taxa in projects["feat_list"].items():
             amounts = taxa.to_pandas()
             case = projects["meta_list"][project]["Group"][amounts.index] == "Case"
             keys = {"disease": np.where(case, disease, "control"), "cohort": str(project)}
             files.append(pd.DataFrame(keys | {"sample": case.index}, case.index).join(amounts))
     stacked = stack_files(files)
-    named = read_rdata(markers, "marker.lda.all")
+    named = read_r_object(markers, "marker.lda.all")
     names = dict(zip(named["ncbi_taxon_id"], named["scientific_name"].str[3:], strict=True))
     ids = stacked.columns.drop(KEYS).str.removeprefix("ncbi_")
     return stacked.set_axis(KEYS + [names.get(id_, f"NCBI {rank} {id_}") for id_ in ids], axis=1)
@@ -105,7 +106,7 @@ def _people(runs: Path, lewis: Path, hall: Path) -> pd.DataFrame:
         subtype=second["disease"].str.split(";").str[-1].map(SUBTYPES),
     ).explode("run_id")
     sheets = pd.concat([first[["run_id", "subject"]], second[["run_id", "subject", "subtype"]]])
-    people = read_rdata(runs, "sample_run").astype(str).merge(sheets, on="run_id")
+    people = read_r_object(runs, "sample_run").astype(str).merge(sheets, on="run_id")
     return people.groupby("sample_uid")[["subject", "subtype"]].first()
 
 

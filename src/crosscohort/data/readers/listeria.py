@@ -45,7 +45,7 @@ PREDICTORS = [column for block in BLOCKS.values() for column in block]
 
 
 class Options(Settings):
-    pass
+    """This reader has no options."""
 
 
 def public_files(options: Options) -> list[str]:

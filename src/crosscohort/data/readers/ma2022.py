@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosscohort.data.r_files import read_r_object
 from crosscohort.data.simulate import TWIN_SEED, simulate_samples
 from crosscohort.data.table import Context, Table
-from crosscohort.data.taxa import fractions, levels, read_rdata, simulate_profiles, taxon_name
+from crosscohort.data.taxa import fractions, levels, simulate_profiles, taxon_name
 from crosscohort.settings import Settings
 
 FILE = "ibd/ma2022/genera.RData"
@@ -52,7 +53,7 @@ def read(options: Options, context: Context) -> Table:
 
 
 def _parse(path: Path) -> pd.DataFrame:
-    physeq = read_rdata(path, "physeq_genera")
+    physeq = read_r_object(path, "physeq_genera")
     samples = pd.DataFrame({new: physeq.sam_data[old] for old, new in COLUMNS.items()})
     samples = samples.replace(
         {

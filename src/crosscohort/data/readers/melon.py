@@ -8,17 +8,17 @@ from crosscohort.data.methylation.arrays import ATTACHMENT, Arrays
 from crosscohort.data.methylation.betas import BetaMatrix
 from crosscohort.data.methylation.matrices import FrameMatrix
 from crosscohort.data.methylation.simulate import simulate_arrays
+from crosscohort.data.r_files import read_r_object
 from crosscohort.data.readers.gse42861 import CROSS_REACTIVE
 from crosscohort.data.simulate import TWIN_SEED
 from crosscohort.data.table import Context, Table
-from crosscohort.data.taxa import read_rdata
 from crosscohort.settings import Settings
 
 MELON = "methylation/melon/melon.rda"
 
 
 class Options(Settings):
-    pass
+    """This reader has no options."""
 
 
 def public_files(options: Options) -> list[str]:
@@ -26,7 +26,7 @@ def public_files(options: Options) -> list[str]:
 
 
 def read(options: Options, context: Context) -> Table:
-    melon = read_rdata(context.fetch(MELON), "melon")
+    melon = read_r_object(context.fetch(MELON), "melon")
     arrays = Arrays(
         BetaMatrix(
             *(FrameMatrix(melon.assayData[name].to_pandas()) for name in ("betas", "pvals"))

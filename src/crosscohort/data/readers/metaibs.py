@@ -1,11 +1,11 @@
 """Ten 16S studies of irritable bowel syndrome, as denoised in bio-datascience/MetaIBS."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from crosscohort.data.r_files import read_r_object
 from crosscohort.data.read_files import with_reads
 from crosscohort.data.reads import Reads, runs_from_counts
 from crosscohort.data.simulate import TWIN_SEED, simulate_samples
@@ -59,10 +59,7 @@ def read(options: Options, context: Context) -> Table:
 
 
 def _study(path: Path) -> pd.DataFrame:
-    import rdata
-
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        phyloseq = rdata.read_rds(path)
+    phyloseq = read_r_object(path)
     asvs = phyloseq.otu_table
     runs = runs_from_counts(asvs.to_numpy(), asvs[asvs.dims[1]].to_numpy())
     samples = pd.DataFrame(phyloseq.sam_data).reindex(columns=list(COLUMNS)).astype("string")

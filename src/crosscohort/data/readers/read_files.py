@@ -22,8 +22,7 @@ def read(options: Options, context: Context) -> Table:
     column = match_columns([options.file_column], sheet.columns).get(options.file_column)
     if column is None:
         raise unknown("`file_column`", options.file_column, sheet.columns)
-    table = Table(sheet, notes=tuple(sheet.attrs["notes"]), attachments=dict(sheet.attrs))
-    table = table.keep(sheet[column].notna(), "With a file of reads")
+    table = Table.of(sheet).keep(sheet[column].notna(), "With a file of reads")
     if table.frame.empty:
         raise UserError(f"{path.name} names no file under {column!r}.")
     folder = context.path(options.folder) if options.folder else path.parent

@@ -59,9 +59,9 @@ def _read_file(
         frame = frame.rename(columns={frame.columns[0]: file.id})
     elif needs_id and not found and pd.api.types.is_numeric_dtype(frame.iloc[:, 0]):
         frame = read_frame(path, text={*text, frame.columns[0]}, numeric=(), form=file)
-    notes, problems = frame.attrs.pop("notes"), frame.attrs.pop("problems")
-    notes = [f"{path.name}: {note}" for note in notes] if needs_id else notes
-    table = Table(frame, notes=tuple(notes), attachments={"problems": problems})
+    table = Table.of(frame)
+    if needs_id:
+        table = replace(table, notes=tuple(f"{path.name}: {note}" for note in table.notes))
     return table, found or frame.columns[0]
 
 
@@ -88,8 +88,8 @@ def _join(table: Table, id_column: str, name: str, block: Block, context: Contex
     ours = _ids(table.frame[id_column], "the main table")
     theirs = _ids(other.frame[its_id], f"the block {name!r}")
     rows = theirs.get_indexer(ours)
-    shared = rows >= 0
-    if not shared.any():
+    in_both = rows >= 0
+    if not in_both.any():
         raise UserError(
             f"The block {name!r} shares no id with the main table: its column {its_id!r} has "
             f"{listing(other.frame[its_id], 3)}, where {id_column!r} has "
@@ -98,15 +98,15 @@ def _join(table: Table, id_column: str, name: str, block: Block, context: Contex
         )
     available = [column for column in other.frame.columns if column != its_id]
     columns = _select(block.columns, available, name) if block.columns else available
-    if not shared.all():
-        table = table.keep(shared, f"Also in the block {name}")
+    if not in_both.all():
+        table = table.keep(in_both, f"Also in the block {name}")
     left = table.frame.reset_index(drop=True)
-    right = other.frame[columns].iloc[rows[shared]].reset_index(drop=True)
+    right = other.frame[columns].iloc[rows[in_both]].reset_index(drop=True)
     notes = [
         *other.notes,
-        f"The block {name!r} was joined by {id_column!r}: {shared.sum():,} ids are in both, "
-        f"{(~shared).sum():,} were lost from the table so far, "
-        f"and {len(theirs) - shared.sum():,} from the block.",
+        f"The block {name!r} was joined by {id_column!r}: {in_both.sum():,} ids are in both, "
+        f"{(~in_both).sum():,} were lost from the table so far, "
+        f"and {len(theirs) - in_both.sum():,} from the block.",
     ]
     clashes = [column for column in columns if column in left]
     if copies := [column for column in clashes if left[column].equals(right[column])]:

@@ -28,7 +28,7 @@ DIAGNOSES = {
 
 
 class Options(Settings):
-    pass
+    """This reader has no options."""
 
 
 def public_files(options: Options) -> list[str]:
