@@ -5,7 +5,9 @@ import yaml
 from crosscohort import resources
 from crosscohort.errors import DataUnavailable, UserError
 from crosscohort.models.recipe import Recipe
+from crosscohort.schema.study import Parameters
 from crosscohort.study import Study
+from tests.samples import ROLES, cohort_frame
 
 PARAMETER_FILES = sorted(resources.ROOT.glob("params/**/*.yml"))
 MINIMAL = "study: {name: mine, data: {path: t.csv}, outcome: y, positive: a, cohort: c"
@@ -64,3 +66,25 @@ def test_listeria_gives_the_published_baseline(real_data, tmp_path):
     logistic = task.held_out(Recipe(name="logistic", params={"C": 1.0}))
     assert logistic.headline.value == pytest.approx(0.803, abs=0.02)
     assert np.unique(logistic.fold).size == 5
+
+
+def study_of(folder, **keys):
+    cohort_frame().to_csv(folder / "t.csv", index=False)
+    spec = {"name": "mine", "data": {"path": "t.csv"}, "positive": "case"} | ROLES | keys
+    return Study(Parameters(study=spec, folder=folder, output=folder))
+
+
+def test_another_tasks_outcome_is_no_predictor_however_it_is_spelt(tmp_path):
+    study = study_of(tmp_path, tasks={"disease": {}, "sex": {"outcome": "SEX", "positive": "F"}})
+    assert study.task("sex").data.classes == ("M", "F")
+    assert "sex" not in study.task("disease").data.features
+
+
+def test_a_continuous_task_is_kept_from_chapters_that_need_classes(tmp_path):
+    number = {"outcome": "x0", "continuous": True}
+    with pytest.raises(UserError, match="01_data_preparation needs classes"):
+        study_of(tmp_path, tasks={"number": number})
+    with pytest.raises(UserError, match="03_grouped_cv needs classes"):
+        study_of(tmp_path, tasks={"disease": {}, "number": number})
+    study_of(tmp_path, tasks={"disease": {}, "number": number | {"auxiliary": True}})
+    study_of(tmp_path, tasks={"number": number}, chapters=["10"])

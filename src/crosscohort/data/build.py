@@ -193,7 +193,8 @@ def _predictors(
         raise UserError(f"{listing(clashing)} cannot be a predictor and have another role too.")
     candidates = expand(roles.predictors or table.blocks, columns, table.blocks) or columns
     excluded = set(expand(roles.exclude, columns, table.blocks))
-    elsewhere = set(reserved).intersection(candidates) - {*named, *roles.predictors, *excluded}
+    spelt = {match_columns([name], columns).get(name, name) for name in reserved}
+    elsewhere = spelt.intersection(candidates) - {*named, *roles.predictors, *excluded}
     barred = {*named, *excluded, *elsewhere}
     if not (predictors := [name for name in candidates if name not in barred]):
         raise UserError("No column is left to use as a predictor.")

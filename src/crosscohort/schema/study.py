@@ -30,6 +30,7 @@ _ALTERNATIVES = (
     {"cohort", "grid", "single_cohort"},
     {"positive", "negative", "classes", "continuous"},
 )
+_CLASSIFY_THE_PRIMARY_TASK = ("01_data_preparation", "02_descriptive_statistics", "15_reporting")
 
 
 class Published(Settings):
@@ -127,6 +128,19 @@ class StudySpec(Design):
         for row in self.published:
             if row.task and row.task not in self.task_names:
                 raise unknown("task", row.task, self.task_names)
+        return self
+
+    @model_validator(mode="after")
+    def _check_continuous_tasks(self) -> Self:
+        for position, name in enumerate(self.task_names):
+            task = self.task(name)
+            for chapter in self.chapters if task.continuous else []:
+                as_primary = position == 0 and chapter in _CLASSIFY_THE_PRIMARY_TASK
+                if as_primary or (chapter == "03_grouped_cv" and not task.auxiliary):
+                    raise UserError(
+                        f"Chapter {chapter} needs classes, and task {name!r} is continuous. Run "
+                        "it alone with `chapters: [10]`, or as a later task with `auxiliary: true`."
+                    )
         return self
 
     @property
