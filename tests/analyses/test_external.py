@@ -58,6 +58,22 @@ def test_training_rows_are_scored_but_never_counted_as_a_test(tables, tmp_path):
     assert (len(scoring.scores.table), len(scoring.revealed.outcome)) == (70, 50)
 
 
+def test_the_outcome_is_found_however_the_external_table_spells_it(tables, tmp_path):
+    trained, external = tables
+    study = study_of(tmp_path, trained, external.rename(columns={"label": "Label"}))
+    assert len(ExternalScoring(study).revealed.outcome) == 50
+
+
+@pytest.mark.parametrize(("scope", "tested"), [("table", 40), ("cohort", 50)])
+def test_new_samples_of_trained_people_are_no_test(tables, tmp_path, scope, tested):
+    trained, external = tables
+    trained, external = trained.assign(person=range(150)), external.assign(person=range(140, 190))
+    study = study_of(tmp_path, trained, external, subject="person", subject_scope=scope)
+    scoring = ExternalScoring(study)
+    assert (len(scoring.scores.table), len(scoring.revealed.outcome)) == (50, tested)
+    assert ("10 rows come from subjects" in str(scoring.table.notes)) == (tested < 50)
+
+
 def test_the_saved_model_is_reused_until_its_recipe_or_data_change(tables, tmp_path):
     trained, external = tables
     first = scored(study := study_of(tmp_path, trained, external))

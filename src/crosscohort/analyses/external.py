@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosscohort.data.build import build_dataset
+from crosscohort.data.build import build_dataset, spelt_as_in_table
+from crosscohort.data.labels import label_key
+from crosscohort.data.roles import Roles
 from crosscohort.data.table import Table
 from crosscohort.errors import UserError, unknown
 from crosscohort.saved import SavedModel, Scores, load_model, save_model
@@ -62,12 +64,31 @@ class ExternalScoring:
 
     @cached_property
     def table(self) -> Table:
-        return self.study.read(self.settings.data)
+        table = self.study.read(self.settings.data)
+        if known := self._trained_people.sum():
+            return table.note(
+                f"{known:,} rows come from subjects in the training data, so they are scored but "
+                "cannot test the model. If each cohort numbers its own people, set "
+                "`subject_scope: cohort`."
+            )
+        return table
+
+    @cached_property
+    def _roles(self) -> Roles:
+        """The task's roles, as the external table spells them."""
+        return spelt_as_in_table(self.task.spec, self.study.read(self.settings.data).frame.columns)
+
+    @cached_property
+    def _trained_people(self) -> np.ndarray:
+        """Whether each external row's subject is one whom the model learned from."""
+        trained = _people(self.training, self.task.spec).dropna()
+        external = _people(self.study.read(self.settings.data).frame, self.task.spec)
+        return external.isin(trained).to_numpy()
 
     @cached_property
     def scores(self) -> Scores:
         """The model is handed the table without its outcome."""
-        blind = self.table.frame.drop(columns=[self.task.spec.outcome], errors="ignore")
+        blind = self.table.frame.drop(columns=[self._roles.outcome], errors="ignore")
         return self.model.score(blind, reasons=0)
 
     @cached_property
@@ -92,7 +113,7 @@ class ExternalScoring:
     @cached_property
     def revealed(self) -> HeldOut | None:
         """The predictions beside the cohort's own outcome, if it has one."""
-        spec, frame = self.task.spec, self.table.frame
+        spec, frame = self._roles, self.table.frame
         probability, usable = self.scores.table["probability"], self._testable
         if spec.outcome not in frame or frame.loc[usable, spec.outcome].nunique() < 2:
             return None
@@ -143,13 +164,24 @@ class ExternalScoring:
 
     @property
     def _testable(self) -> np.ndarray:
-        return ~self.seen_in_training & self.predicted.notna().to_numpy()
+        return ~(self.seen_in_training | self._trained_people) & self.predicted.notna().to_numpy()
 
     @property
     def predicted(self) -> pd.Series:
         """1 or 0; missing for a row with no usable value."""
         negative, positive = self.model.manifest.classes
         return self.scores.table["class"].map({negative: 0, positive: 1})
+
+
+def _people(frame: pd.DataFrame, roles: Roles) -> pd.Series:
+    """What identifies each row's person; missing where the table does not say."""
+    roles = spelt_as_in_table(roles, frame.columns)
+    names = [roles.subject, *[roles.cohort] * (roles.subject_scope == "cohort")]
+    if not all(name in frame for name in names):
+        return pd.Series(None, frame.index, object)
+    named = frame[names].dropna()
+    keys = [tuple(map(label_key, row)) for row in named.to_numpy()]
+    return pd.Series(keys, named.index, object).reindex(frame.index)
 
 
 def scored(study: Study) -> pd.DataFrame:
