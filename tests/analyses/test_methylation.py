@@ -57,6 +57,10 @@ def test_own_study_adjusts_for_age_and_cohort_by_default(own):
     assert result.annotated("adjusted").loc["cg00000005", "genes"] == "GENE2"
 
 
+def test_the_cohort_is_adjusted_for_however_it_is_spelt(own):
+    assert differential(own(cohort="Site")).contrast.covariates["adjusted"] == ["Age", "site"]
+
+
 def test_changed_groups_miss_the_cache(own):
     effects = [
         differential(own(positive=positive, negative=negative)).models["adjusted"]["effect"]

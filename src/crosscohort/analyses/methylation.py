@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.cache import digest, source_digest
-from crosscohort.data.build import build_dataset
+from crosscohort.data.build import build_dataset, spelt_as_in_table
 from crosscohort.data.methylation.arrays import ATTACHMENT, Arrays, open_arrays
 from crosscohort.data.methylation.cascade import cascade
 from crosscohort.data.methylation.options import Filters
@@ -129,7 +129,7 @@ def further(study: Study) -> dict[str, Differential]:
 
 
 def _compare(task: Task, settings: Methylation) -> Differential:
-    study, spec = task.study, task.spec
+    study, spec = task.study, spelt_as_in_table(task.spec, task.table.frame.columns)
     if (id := settings.id or spec.id) is None:
         raise UserError("Name the column of the arrays' sample ids with `methylation.id`.")
     if settings.groups == "predicted":
@@ -177,7 +177,8 @@ def _compare(task: Task, settings: Methylation) -> Differential:
 
 def _observed(task: Task) -> tuple[Table, str, str]:
     """The task's rows and classes. They are chosen as for a model, which here has no inputs."""
-    table, spec, blank = task.table, task.spec, "no predictor"
+    table, blank = task.table, "no predictor"
+    spec = spelt_as_in_table(task.spec, table.frame.columns)
     roles = spec.replace(predictors=[blank], allow=[blank], exclude=[], categorical=[])
     roles = roles.replace(cohort=None, grid=None, single_cohort=True)
     data = build_dataset(replace(table, frame=table.frame.assign(**{blank: 0.0})), roles)
