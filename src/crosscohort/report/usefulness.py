@@ -68,7 +68,7 @@ def subgroups(result: HeldOut, columns: pd.DataFrame) -> pd.DataFrame:
     for name, column in columns.items():
         if pd.api.types.is_numeric_dtype(column) and column.nunique() > MOST_SUBGROUPS:
             thirds = pd.qcut(column, 3, duplicates="drop")
-            cuts = [f"{part.right:.3g}" for part in thirds.cat.categories[:-1]]
+            cuts = [f"{part.right:.12g}" for part in thirds.cat.categories[:-1]]
             bands = [f"up to {cut}" for cut in cuts] + [f"over {cuts[-1]}" if cuts else "all"]
             column = thirds.cat.rename_categories(bands).astype(object)
         labels = as_labels(column)[0].fillna("missing").to_numpy()[result.rows]
