@@ -49,3 +49,7 @@ def test_copies_and_telling_gaps_are_found():
     frame.loc[(frame["label"] == "case") & (frame.index % 3 > 0), "x3"] = np.nan
     top = symptoms.telling_columns(dataset(frame)).iloc[0]
     assert top["Predictor"] == "x3" and top["By being empty"] > 0.75
+
+
+def test_a_missing_auc_never_beats_the_shuffles():
+    assert symptoms.Permutation(np.nan, np.full(99, np.nan)).p == 1

@@ -35,7 +35,8 @@ class Scored:
     @property
     def development(self) -> float:
         """The AUC on inner folds of the training runs, which alone may guide a choice."""
-        return self.holdout.details[0].get("inner_score") or np.nan
+        score = self.holdout.details[0].get("inner_score")
+        return np.nan if score is None else score
 
 
 class Benchmark:

@@ -67,7 +67,8 @@ class Permutation:
 
     @property
     def p(self) -> float:
-        return float(1 + np.sum(self.null >= self.observed)) / (1 + len(self.null))
+        """A score that could not be estimated is no evidence."""
+        return float(1 + np.sum(~(self.null < self.observed))) / (1 + len(self.null))
 
 
 def permutation_test(
