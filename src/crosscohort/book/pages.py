@@ -22,7 +22,9 @@ Summary = dict[str, Any]
 
 def headline_of(task: dict[str, Any]) -> Estimate:
     headline = task["headline"]
-    return Estimate(headline["auc"] or float("nan"), *(headline["ci"] or ()))
+    return Estimate(
+        float("nan") if headline["auc"] is None else headline["auc"], *(headline["ci"] or ())
+    )
 
 
 def fact_of(summary: Summary, name: str) -> Estimate | float | None:

@@ -10,8 +10,8 @@ import pandas as pd
 from crosscohort.data.dataset import Dataset, expand, within
 from crosscohort.data.grid import grid_cells
 from crosscohort.data.guards import guard
-from crosscohort.data.labels import label_key, match_columns, merge_spellings
-from crosscohort.data.roles import Roles, label_text
+from crosscohort.data.labels import label_key, label_text, match_columns, merge_spellings
+from crosscohort.data.roles import Roles
 from crosscohort.data.table import Table
 from crosscohort.errors import UserError, listing, unknown
 
@@ -209,7 +209,8 @@ def _predictors(
         raise UserError(f"{listing(clashing)} cannot be a predictor and have another role too.")
     candidates = expand(roles.predictors or table.blocks, columns, table.blocks) or columns
     excluded = set(expand(roles.exclude, columns, table.blocks))
-    elsewhere = set(reserved).intersection(candidates) - {*named, *roles.predictors, *excluded}
+    spelt = {match_columns([name], columns).get(name, name) for name in reserved}
+    elsewhere = spelt.intersection(candidates) - {*named, *roles.predictors, *excluded}
     barred = {*named, *excluded, *elsewhere}
     if not (predictors := [name for name in candidates if name not in barred]):
         raise UserError("No column is left to use as a predictor.")
@@ -251,9 +252,9 @@ def _subjects(
     pairs = pd.factorize(codes * len(frame) + pd.factorize(cohort)[0])[0]
     if roles.subject_scope == "cohort":
         return pairs, notes
-    if shared := (pd.Series(pairs).groupby(codes).nunique() > 1).sum():
+    if spanning := (pd.Series(pairs).groupby(codes).nunique() > 1).sum():
         notes.append(
-            f"{shared:,} values of {name!r} occur in several cohorts. When such a person is "
+            f"{spanning:,} values of {name!r} occur in several cohorts. When such a person is "
             "tested, their other rows are left out of training."
         )
     return pd.factorize(codes)[0], notes

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
 from crosscohort.stats.auc import Estimate
 from crosscohort.validation.held_out import HeldOut
@@ -40,6 +41,13 @@ def setting(result: HeldOut, cohort: str = "cohort") -> str:
     return f"in {plural(cohort)} it has never seen"
 
 
+def outlook(result: HeldOut, span: tuple[float, float] | None, cohort: str) -> str:
+    """What the result promises for a new cohort, or nothing if no range was estimated."""
+    if result.plan.internal:
+        return "This is internal validation: it cannot show transfer."
+    return f"In a new {cohort}, expect {span[0]:.2f} to {span[1]:.2f}." if span else ""
+
+
 def verdict(result: HeldOut, cohort: str = "cohort") -> str:
     """The one-sentence answer, and what to expect next."""
     headline, span = result.headline, result.pooled.new_cohort
@@ -55,10 +63,8 @@ def verdict(result: HeldOut, cohort: str = "cohort") -> str:
     )
     chance = Estimate(*(np.array(headline) - 0.5))
     sentence += versus(chance, ".", ", worse than chance.", ", which does not rule out chance.")
-    if result.plan.internal:
-        return f"{sentence} This is internal validation: it cannot show transfer."
-    if span:
-        return f"{sentence} In a new {cohort}, expect {span[0]:.2f} to {span[1]:.2f}."
+    if expected := outlook(result, span, cohort):
+        return f"{sentence} {expected}"
     if result.plan.headline == "within_cohort":
         scored = count(len(result.cohort_aucs), cohort)
         return f"{sentence} With {scored} scored, no range for a new one can be given."
@@ -126,4 +132,23 @@ def calibration(result: HeldOut) -> str:
     return (
         f"Held-out probabilities are {level} on average, with an intercept of {intercept}, "
         f"and {spread}, with a slope of {slope}."
+    )
+
+
+def drift(intercepts: pd.Series, cohort: str) -> str:
+    """Good calibration overall can hide errors that cancel between cohorts."""
+    if intercepts.count() < 2:
+        return ""
+    span = f"{intercepts.min():+.2f} to {intercepts.max():+.2f}"
+    return f"From one {cohort} to another, the intercept runs from {span}."
+
+
+def poor_calls(result: HeldOut) -> str:
+    accuracy = result.metrics["Accuracy"]
+    baseline = result.metrics["Accuracy of always calling the commonest class"]
+    if accuracy.high >= baseline.low:
+        return ""
+    return (
+        f"Its calls do not transfer: {accuracy.value:.0%} are right, against "
+        f"{baseline.value:.0%} for always naming the commonest class."
     )

@@ -1,13 +1,11 @@
 """The one evaluation loop: fit on each training fold, predict its test fold, cache the result."""
 
-import inspect
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from pkgutil import resolve_name
 
 import numpy as np
 from joblib import cpu_count
@@ -16,7 +14,6 @@ from crosscohort import device as devices
 from crosscohort.cache import Arrays, Cache, code_digest, digest, source_digest
 from crosscohort.data.dataset import Dataset
 from crosscohort.errors import UserError
-from crosscohort.models import catalogue
 from crosscohort.models.learner import Runtime
 from crosscohort.models.recipe import Recipe
 from crosscohort.validation.held_out import HeldOut
@@ -161,18 +158,14 @@ def _run_fold(
 @cache
 def _engine_code() -> str:
     package = Path(__file__).parents[1]
-    files = ["device.py", *(f"validation/{name}.py" for name in ("engine", "nested", "splitters"))]
-    files += ["models", "data/abundance.py", "stats/auc.py", "stats/metrics.py"]
+    patterns = ("device.py", "data/*.py", "stats/*.py", "models/**/*.py", "validation/*.py")
     libraries = [version(name) for name in ("crosscohort", "scikit-learn", "numpy", "scipy")]
-    return digest([source_digest(package / name) for name in files], libraries)
+    return digest([source_digest(package, pattern) for pattern in patterns], libraries)
 
 
 def _model_code(recipe: Recipe) -> list[str]:
-    """What else decides this recipe's numbers: its source, its library's version, its weights."""
-    model = catalogue.entry(recipe.name)
+    """What else decides this recipe's numbers: its library's version, and its weights."""
     found = [version(recipe.name)] if recipe.name in ("xgboost", "catboost", "lightgbm") else []
-    if (path := model.classifier or "").startswith("crosscohort"):
-        found.append(source_digest(Path(inspect.getfile(resolve_name(path))).parent))
     if (checkpoint := recipe.params.get("checkpoint")) and Path(checkpoint).is_dir():
         found.append(source_digest(Path(checkpoint), "*"))
     return found
