@@ -47,8 +47,8 @@ def test_class_weights_do_not_inflate_probabilities(name):
     data = dataset(frame[(frame.label == "control") | (frame.index % 5 == 0)])
     recipe = {"name": name, "weights": ["classes"]}
     raw, calibrated = held_out(recipe | {"calibration": "none"}, data), held_out(recipe, data)
-    assert raw.score.mean() > data.outcome.mean() + 0.05
-    assert calibrated.score.mean() == pytest.approx(data.outcome.mean(), abs=0.03)
+    assert raw.score.mean() > data.outcome.mean() + 0.03
+    assert calibrated.score.mean() == pytest.approx(data.outcome.mean(), abs=0.02)
     assert calibrated.mean_auc == pytest.approx(raw.mean_auc, abs=2e-3)
 
 

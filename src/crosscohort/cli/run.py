@@ -1,3 +1,4 @@
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,6 +31,8 @@ def run(
     from crosscohort.book.site import BuildFailed, build_site
     from crosscohort.study import Study
 
+    if not (find_spec("papermill") and find_spec("jupyter_book")):
+        raise UserError('`run` needs two more packages: pip install papermill "jupyter-book<2"')
     options = given(output=output, quick=quick, offline=offline, jobs=jobs, device=device)
     options |= given(seed=seed, scheduler=scheduler)
     names = dict.fromkeys(studies or resources.bundled_studies())
@@ -87,9 +90,11 @@ def _print_results(studies: list["Study"]) -> None:
         tasks = summary_of(study)["tasks"]
         for name, task in tasks.items():
             span = task["headline"]["new_cohort"]
-            expected = f"{span[0]:.2f} to {span[1]:.2f}" if span else "–"
+            expected = f"{span[0]:.2f}-{span[1]:.2f}" if span else "–"
             expected = "internal" if task["internal_validation"] else expected
-            rows.append([study.name, data, name, str(headline_of(task)), expected])
+            rows.append(
+                [study.name, data, name, str(headline_of(task)).replace(" to ", "-"), expected]
+            )
         rows += [] if tasks else [[study.name, data, "–", "–", "–"]]
     print_table(["Study", "Data", "Task", "Held-out AUC", "New cohort"], rows)
     for study in studies:

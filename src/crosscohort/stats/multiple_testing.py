@@ -6,7 +6,8 @@ from scipy import special, stats
 
 
 def benjamini_hochberg(p: ArrayLike) -> np.ndarray:
-    q = np.array(p, dtype=float)
+    # With pandas 2.2, `np.array` hands back a Series' own values, which must not be overwritten.
+    q = np.asarray(p, dtype=float).copy()
     tested = ~np.isnan(q)
     q[tested] = stats.false_discovery_control(q[tested])
     return q
