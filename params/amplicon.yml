@@ -15,6 +15,14 @@ study:
     - The holdout is a fixed set of studies, but unlike BreCol's it is not defined by a date.
     - Denoised variants lack the sequencing errors of raw reads, so their clusters are cleaner than BreCol's.
     - Three holdout studies give only a rough idea of a fourth. In AGP, by far the largest, participants report their own diagnosis.
+  published:
+    - measure: Test AUC, SVM on tetramers
+      value: "0.70"
+      fact: ibs_vs_healthy_svm_on_tetramers_test_auc
+      why: BreCol's figure is for cancer and ours for IBS, so only the fall from test to holdout compares.
+    - {measure: "Holdout AUC, SVM on tetramers", value: "0.59", fact: ibs_vs_healthy_svm_on_tetramers_holdout_auc, why: As above.}
+    - {measure: "Test AUC, SVM on CAP 5", value: "0.77", fact: ibs_vs_healthy_svm_on_cap_5_test_auc, why: As above.}
+    - {measure: "Holdout AUC, SVM on CAP 5", value: "0.60", fact: ibs_vs_healthy_svm_on_cap_5_holdout_auc, why: As above.}
   data: {reader: metaibs}
   outcome: disease
   cohort: study

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
 
 from crosscohort import results
 from crosscohort.data.frames import write_frame, write_workbook
@@ -41,6 +42,7 @@ class Chapter:
         }
         self.name = name
         self.study = study = Study(Parameters.parse(given))
+        threadpool_limits(study.jobs)
         self._record: dict[str, Any] = {"answer": "", "tasks": {}, "facts": {}}
         results.record_path(study.folder, name).unlink(missing_ok=True)
         for old in study.folder.glob(f"*/{name[:2]}-*"):

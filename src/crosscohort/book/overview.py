@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from html import escape
 from pathlib import Path
+from textwrap import fill
 
 from crosscohort.book.pages import Summary, fact_of, headline_of
 from crosscohort.data.frames import write_frame
@@ -19,10 +20,16 @@ def contrast(summary: Summary) -> tuple[Estimate, Estimate] | None:
         optimistic = fact_of(summary, "optimistic_auc") or fact_of(
             summary, f"{name}_random_split_auc"
         )
-        if optimistic is not None:
+        if optimistic is not None and task["headline"]["auc"] is not None:
             whole = optimistic if isinstance(optimistic, Estimate) else Estimate(optimistic)
             return whole, headline_of(task)
     return None
+
+
+def inflation(summary: Summary) -> float:
+    """Studies are listed by this, largest first; those without it come last."""
+    pair = contrast(summary)
+    return pair[0].value - pair[1].value if pair else -1.0
 
 
 def write_overview(studies: Mapping[str, tuple[StudySpec, Summary]], folder: Path) -> None:
@@ -52,8 +59,10 @@ def _internal(summary: Summary) -> bool:
 def _figure(pairs: dict[str, tuple[Estimate, Estimate]], folder: Path, simulated: bool) -> str:
     optimistic, sound = zip(*pairs.values(), strict=True)
     losses = [mixed.value - held.value for mixed, held in pairs.values()]
-    title = f"Mixing cohorts changes the reported AUC by {min(losses):+.2f}"
-    title += f" to {max(losses):+.2f}" * (len(pairs) > 1)
+    title = (
+        f"Mixing cohorts inflates the AUC by {'as much as ' * (len(pairs) > 1)}{max(losses):.2f}"
+    )
+    title = title if max(losses) >= 0.005 else "Mixing cohorts does not inflate the AUC here"
     figure, (axes,) = style.panels(title, height=1.4 + 0.5 * len(pairs))
     for estimates, offset, label, cue in (
         (optimistic, -0.14, "Cohorts mixed", style.cue(1)),
@@ -63,6 +72,7 @@ def _figure(pairs: dict[str, tuple[Estimate, Estimate]], folder: Path, simulated
         for row, estimate in enumerate(estimates):
             text = f"{estimate.value:.2f}"
             axes.text(estimate.value, row + 2.4 * offset, text, ha="center", va="center", size=8)
+    axes.set_yticks(range(len(pairs)), [fill(style.short(name, 80), 28) for name in pairs])
     axes.set_xlabel("ROC AUC with 95% interval (dotted: chance)")
     figure.legend(loc="outside lower center", ncols=2)
     style.finish(figure, "SIMULATED" if simulated else None)

@@ -12,7 +12,7 @@ import yaml
 
 from crosscohort import resources
 from crosscohort.book.execute import executed_path, software_digest
-from crosscohort.book.overview import write_overview
+from crosscohort.book.overview import inflation, write_overview
 from crosscohort.book.pages import Summary, chapter_pages, opening_page
 from crosscohort.cache import digest, file_digest, source_digest
 from crosscohort.files import read_json, write_json, write_text
@@ -45,6 +45,7 @@ def write_study(study: Study, folder: Path) -> None:
 
 def write_contents(studies: Mapping[str, tuple[StudySpec, Summary]], root: Path) -> None:
     """The front page's overview, and a part per study after the first part of `_toc.yml`."""
+    studies = dict(sorted(studies.items(), key=lambda study: -inflation(study[1][1])))
     write_overview(studies, root / STUDIES)
     toc = yaml.safe_load((resources.ROOT / "_toc.yml").read_bytes())
     first, *rest = [part for part in toc["parts"] if STUDIES not in str(part)]

@@ -66,7 +66,12 @@ def comparison(results: Sequence[HeldOut], subject: str) -> Drawn:
         sharey=True,
     )
     headlines = [result.headline for result in results]
-    draw_intervals(left, headlines, [f"{names[0]} (declared)", *names[1:]], reference=0.5)
+    labels = [short(name, 28) for name in names]
+    labels[0] = f"{short(names[0], 24)} (declared)"
+    labels = [f"{name}: {area.value:.3f}" for name, area in zip(labels, headlines, strict=True)]
+    draw_intervals(
+        left, headlines, [label.removesuffix(": nan") for label in labels], reference=0.5
+    )
     draw_intervals(right, gaps, reference=0, numbers="+.3f", color=VERMILION, marker="s")
     left.set(title="Headline", xlabel="AUC")
     right.set(title="Paired difference", xlabel="AUC minus the declared model's")

@@ -59,6 +59,7 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
     resume_folder: str | None = None
     device: Literal["cpu", "cuda"] = "cpu"
     random_state: int = 0
+    n_jobs: PositiveInt = 1
 
     @property
     def work_per_step(self) -> float:
@@ -89,6 +90,7 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
         Without a split that has every class on both sides, all rows train for every epoch.
         """
         self._check_arguments()
+        torch.set_num_threads(self.n_jobs)
         runs = _runs(X)
         self.classes_, labels = np.unique(y, return_inverse=True)
         studies = np.zeros(len(runs), int) if cohorts is None else pd.factorize(cohorts)[0]
@@ -195,7 +197,8 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
         if self.resume_folder is None:
             return None
         code = source_digest(Path(__file__).parent)
-        key = digest(type(self).__name__, self.get_params(), self.backend_, code, *data)
+        settings = self.get_params() | {"n_jobs": None}
+        key = digest(type(self).__name__, settings, self.backend_, code, *data)
         return Path(self.resume_folder) / f"{key}.pt"
 
 
