@@ -19,6 +19,9 @@ parse:
 
 sphinx:
   config:
+    # Jupyter Book's usual list, less Thebe, which would load from a CDN, and others not used.
+    extensions:
+      [myst_nb, jupyter_book, sphinx_book_theme, sphinx_external_toc, sphinx_copybutton, sphinx_comments]
     html_static_path: [book/static]
     html_css_files: [book.css]
     html_theme_options:
