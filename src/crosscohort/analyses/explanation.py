@@ -7,7 +7,6 @@ import numpy as np
 
 from crosscohort.data.dataset import Dataset, expand
 from crosscohort.errors import UserError
-from crosscohort.models.catalogue import entry
 from crosscohort.models.recipe import Recipe
 from crosscohort.models.shapley import CannotExplain
 from crosscohort.study import Task
@@ -64,7 +63,7 @@ class Explainer:
             full = run(recipe.replace(top_k=None))
         if recipe.top_k == count:
             return full, found.result
-        if any(one.pca or entry(one.name).input == "raw" for one in recipe.voters()):
+        if any(one.pca or one.input == "raw" for one in recipe.voters()):
             self.notes.append(f"{recipe.title} cannot select, so the small model is a forest.")
             recipe = Recipe(columns=recipe.columns).for_ranking()
         return full, run(recipe.replace(top_k=count), probe=probe_columns)

@@ -17,9 +17,7 @@ from crosscohort.stats.auc import Estimate
 def contrast(summary: Summary) -> tuple[Estimate, Estimate] | None:
     """The optimistic and the held-out AUC of a study's primary task, if it has both."""
     for name, task in list(summary["tasks"].items())[:1]:
-        optimistic = fact_of(summary, "optimistic_auc") or fact_of(
-            summary, f"{name}_random_split_auc"
-        )
+        optimistic = fact_of(summary, f"{name}_random_split_auc")
         if optimistic is not None and task["headline"]["auc"] is not None:
             whole = optimistic if isinstance(optimistic, Estimate) else Estimate(optimistic)
             return whole, headline_of(task)

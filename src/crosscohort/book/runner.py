@@ -52,9 +52,10 @@ def run_studies(
 
 def _finish(study: Study) -> None:
     results.write_summary(study.folder, study.spec.chapters, study.identity)
-    if lost := [name for name in study.spec.chapters if name not in summary_of(study)["answers"]]:
+    summary = summary_of(study)
+    if lost := [name for name in study.spec.chapters if name not in summary["answers"]]:
         cause = "its files or parameters changed during the run. Run the study again."
         raise ChapterFailed(lost[0], cause, by_user=True)
     path, stamp = study.folder / "report.html", f"<!-- {pages_digest(study)} -->"
     if not (path.is_file() and path.read_text(encoding="utf-8").endswith(stamp)):
-        write_text(path, report(study, summary_of(study)) + stamp)
+        write_text(path, report(study, summary) + stamp)

@@ -67,10 +67,8 @@ class Learner(BaseEstimator):
             totals = np.bincount(data.outcome, weights, len(data.classes))
             self.prior_ = totals / totals.sum()
         self.notes_: list[str] = []
-        amounts = getattr(
-            getattr(self.features_.preparation_, "abundance_", None), "amounts_", None
-        )
-        if amounts is not None and not amounts.all():
+        preparation = self.features_.preparation_
+        if preparation and preparation.abundance_ and not preparation.abundance_.amounts_.all():
             kind = "are not taxa" if recipe.relative else "have negative values"
             self.notes_.append(f"Numeric predictors that {kind} were not transformed.")
         self._fit_estimator(matrix, data, weights, splits, watch, rounds)

@@ -10,7 +10,6 @@ import pandas as pd
 from crosscohort.cache import Arrays, digest
 from crosscohort.data.dataset import Dataset, expand
 from crosscohort.errors import UserError
-from crosscohort.models.catalogue import entry
 from crosscohort.models.recipe import Recipe
 from crosscohort.models.weights import training_weights
 from crosscohort.stats import metrics
@@ -43,7 +42,7 @@ def scorable(plan: Plan, data: Dataset) -> Plan:
 def usual_variants(recipe: Recipe, data: Dataset) -> dict[str, dict[str, Any]]:
     """Changes that make sense for this model and this table."""
     variants: dict[str, dict[str, Any]] = {}
-    kinds = {entry(voter.name).input for voter in recipe.voters()}
+    kinds = {voter.input for voter in recipe.voters()}
     if "raw" not in kinds:
         transforms = {"Raw values": "raw", "Logarithms": "log"}
         if recipe.relative:

@@ -9,7 +9,6 @@ import numpy as np
 from crosscohort.data.dataset import Dataset
 from crosscohort.errors import UserError
 from crosscohort.models.calibration import Calibrator, best_threshold
-from crosscohort.models.catalogue import entry
 from crosscohort.models.features import Features
 from crosscohort.models.recipe import Recipe
 from crosscohort.stats import metrics
@@ -140,7 +139,7 @@ class Auditor:
 
     def select_on_all_rows(self) -> Mistake | str:
         recipe = self.recipe.voters()[0].for_ranking()
-        if entry(recipe.name).input == "raw" or recipe.represent:
+        if recipe.input == "raw" or recipe.represent:
             return "Selection on all rows: this model prepares its own input."
         # Steps that read a whole row would see fewer columns in the leaky arm, so both skip them.
         transform = "log" if recipe.transform == "clr" else recipe.transform

@@ -1,4 +1,4 @@
-"""Deliberate mistakes, for labelled audits and replications. No parameter file reaches them."""
+"""Deliberate mistakes, for labelled audits and replications. No headline comes from them."""
 
 from dataclasses import replace
 

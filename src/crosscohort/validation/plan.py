@@ -101,10 +101,9 @@ def make_plan(data: Dataset, split: Split, seed: int, frame: pd.DataFrame | None
     """`frame` is the table behind `data`, needed only for `split.column`."""
     count = len(data.cohorts)
     small = count >= MANY_COHORTS and np.median(np.bincount(data.cohort_codes)) < SMALL_COHORT
-    mixed = not data.classes or (pd.Series(data.outcome).groupby(data.cohort).nunique() > 1).any()
     kind = "holdout" if split.kind == "auto" and split.holdout else split.kind
     # Across folds, one-class cohorts give an AUC that measures only which of them was left out.
-    together = small or count == 1 or (kind == "holdout" and not mixed)
+    together = small or count == 1 or (kind == "holdout" and _one_class_each(data))
     headline: Headline = "out_of_fold" if together else "within_cohort"
     if kind == "auto":
         grouped = small or count == 1 or count > MOST_COHORT_FOLDS or split.folds
@@ -127,6 +126,10 @@ def make_plan(data: Dataset, split: Split, seed: int, frame: pd.DataFrame | None
         plan = Plan(folds, description, headline, internal=count == 1)
     plan.check(data)
     return plan
+
+
+def _one_class_each(data: Dataset) -> bool:
+    return bool(data.classes) and pd.Series(data.outcome).groupby(data.cohort).nunique().max() == 1
 
 
 def _fixed_partition(
