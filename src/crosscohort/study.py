@@ -21,7 +21,7 @@ from crosscohort.schema.study import Parameters, StudySpec
 from crosscohort.schema.task import TaskSpec, reader_options
 from crosscohort.validation.engine import Engine, Job, Probe
 from crosscohort.validation.held_out import HeldOut
-from crosscohort.validation.plan import Plan, make_plan
+from crosscohort.validation.plan import Plan, Split, make_plan
 
 
 class Study:
@@ -148,7 +148,7 @@ class Task:
 
     @property
     def table(self) -> Table:
-        """Everything that was read. `table.frame.iloc[data.features.index]` aligns with `data`."""
+        """Everything that was read, with the rows that `data` leaves out."""
         return self.study.read(self.spec.data)
 
     @cached_property
@@ -171,15 +171,27 @@ class Task:
 
     @cached_property
     def plan(self) -> Plan:
-        split = self.spec.split.replace(repeats=1) if self.study.quick else self.spec.split
+        return self.single_plan if self.study.quick else self._plan(self.spec.split)
+
+    @cached_property
+    def single_plan(self) -> Plan:
+        """The folds without repeats, so that no row is tested twice."""
+        return self._plan(self.spec.split.replace(repeats=1))
+
+    def _plan(self, split: Split) -> Plan:
         return make_plan(self.data, split, self.study.seed, self.table.frame)
 
     def row_numbers(self, index: Iterable[int]) -> pd.Index:
         """Where rows of `table` stood in the file, before its reader dropped any."""
         return self.table.attachments["rows"][list(index)].rename("row")
 
+    @property
+    def frame(self) -> pd.DataFrame:
+        """Every column of the table, predictor or not, with a row for each row of `data`."""
+        return self.table.frame.iloc[self.data.features.index]
+
     def columns(self, names: Iterable[str]) -> pd.DataFrame:
-        """Columns of the table, predictors or not, with a row for each row of `data`."""
+        """Some of `frame`, by names as a user types them."""
         frame, names = self.table.frame, list(names)
         found = match_columns(names, frame.columns)
         for name in set(names) - set(found):

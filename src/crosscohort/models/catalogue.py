@@ -5,7 +5,12 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Literal
 
+import numpy as np
+
 from crosscohort.errors import UserError, unknown
+
+# The inner folds' training and test rows, for an estimator whose `fit` takes `splits`.
+Splits = list[tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,13 @@ REPRESENTATIONS = {
 }
 # A tree gains little from more rows than this, and a forest's cost then stops growing.
 MOST_ROWS_PER_TREE = 10_000
+# Inner fits need less precision, so they grow this share of a forest.
+INNER_TREES = 1 / 3
+FEWEST_TREES = 25
+
+
+def fewer_trees(trees: int, share: float) -> int:
+    return max(int(trees * share), min(trees, FEWEST_TREES))
 
 
 def entry(name: str) -> Entry:

@@ -18,12 +18,10 @@ from crosscohort.data.dataset import Dataset, within
 from crosscohort.errors import UserError
 from crosscohort.models import catalogue
 from crosscohort.models.boosters import Booster
+from crosscohort.models.catalogue import FEWEST_TREES, Splits, fewer_trees
 from crosscohort.models.features import Features, offer
 from crosscohort.models.recipe import Recipe
 from crosscohort.models.weights import training_weights
-
-Splits = list[tuple[np.ndarray, np.ndarray]]
-FEWEST_TREES = 25
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Runtime:
 
 
 class Learner(BaseEstimator):
-    """`trees` is the share of a forest to grow: inner fits need less precision."""
+    """`trees` is the share of a forest to grow."""
 
     def __init__(self, recipe: Recipe, runtime: Runtime, *, trees: float = 1.0) -> None:
         self.recipe = recipe
@@ -163,8 +161,8 @@ class Learner(BaseEstimator):
                 )
             estimator.set_params(rounds=rounds or estimator.rounds)
         elif grown := getattr(estimator, "n_estimators", None):
-            wanted = int(grown * self.trees / (4 if runtime.quick else 1))
-            estimator.set_params(n_estimators=max(wanted, min(grown, FEWEST_TREES)))
+            share = self.trees / (4 if runtime.quick else 1)
+            estimator.set_params(n_estimators=fewer_trees(grown, share))
         return estimator
 
 

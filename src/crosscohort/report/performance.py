@@ -83,7 +83,7 @@ def comparison(results: Sequence[HeldOut], subject: str) -> Drawn:
 def diagnostics(result: HeldOut, subject: str) -> Drawn:
     """ROC, precision-recall, confusion and calibration, for all held-out predictions together."""
     classes, outcome = result.data.classes, result.outcome
-    matrix = metrics.confusion(outcome, result.called, len(classes))
+    matrix = result.confusion
     accuracy, baseline, *_ = metrics.call_metrics(matrix).values()
     title = f"{subject}: {accuracy:.0%} of calls are right, against {baseline:.0%} for the majority"
     figure, (roc, precision, table, calibration) = panels(title, 2, 2, height=6.2)

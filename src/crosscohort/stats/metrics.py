@@ -1,6 +1,6 @@
 """Measures of calls and of probabilities. Each takes row weights, for the bootstrap."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import expit, logit
@@ -11,6 +11,11 @@ def confusion(
 ) -> np.ndarray:
     """Observed classes in rows, called classes in columns."""
     return np.bincount(outcome * classes + called, weights, classes**2).reshape(classes, classes)
+
+
+def recalls(matrix: np.ndarray, classes: Sequence[str]) -> dict[str, float]:
+    shares = np.diag(matrix) / matrix.sum(axis=1)
+    return {f"Recall of {name}": share for name, share in zip(classes, shares, strict=True)}
 
 
 def call_metrics(matrix: np.ndarray) -> dict[str, float]:

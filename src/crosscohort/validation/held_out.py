@@ -116,6 +116,15 @@ class HeldOut:
         shares = indicators.groupby(self.data.cohort_codes[self.rows]).transform("mean")
         return auc(self.outcome, shares.to_numpy())
 
+    @property
+    def confusion(self) -> np.ndarray:
+        return measures.confusion(self.outcome, self.called, len(self.data.classes))
+
+    @property
+    def recalls(self) -> dict[str, float]:
+        """The share of each class that is called correctly, as `Recall of NAME`."""
+        return measures.recalls(self.confusion, self.data.classes)
+
     def minus(self, other: "HeldOut") -> Estimate:
         """The paired gain in the headline over another result on the same rows."""
         if not np.array_equal(self.rows, other.rows):
@@ -147,8 +156,7 @@ class HeldOut:
             values = {"PR AUC": float(np.mean(precision or np.nan))}
             values |= measures.call_metrics(matrix)
             if not self.data.binary:
-                recall = np.diag(matrix) / matrix.sum(axis=1)
-                values |= dict(zip((f"Recall of {name}" for name in classes), recall, strict=True))
+                values |= measures.recalls(matrix, classes)
             values["Brier score"] = measures.brier(outcome, self.probability, weights)
             if self.data.binary:
                 line = measures.calibration_line(outcome, self.score, weights)

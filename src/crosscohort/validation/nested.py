@@ -11,14 +11,12 @@ from sklearn.base import BaseEstimator
 from crosscohort.data.dataset import Dataset
 from crosscohort.errors import UserError
 from crosscohort.models.calibration import SIZEABLE_COHORT, Calibrator, best_threshold, evidence
-from crosscohort.models.catalogue import entry
+from crosscohort.models.catalogue import INNER_TREES, Splits, entry
 from crosscohort.models.features import Features
-from crosscohort.models.learner import Learner, Runtime, Splits
+from crosscohort.models.learner import Learner, Runtime
 from crosscohort.models.recipe import Recipe
 from crosscohort.stats.auc import auc
 from crosscohort.validation.splitters import Fold, inner_folds
-
-INNER_TREES = 1 / 3
 
 
 class Predictor(BaseEstimator):
