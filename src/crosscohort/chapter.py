@@ -1,7 +1,6 @@
 """A notebook's link to its study: parameters in; sentences, tables, figures and facts out."""
 
-import io
-import warnings
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -25,6 +24,8 @@ from crosscohort.validation.held_out import HeldOut
 
 _PLAIN = (str, int, float, list, dict, type(None))
 _NOT_OURS = ("In", "Out", "PAPERMILL_INPUT_PATH", "PAPERMILL_OUTPUT_PATH")
+# A figure with more rows is a curve or a cloud. Its CSV holds them.
+MOST_FIGURE_ROWS_RECORDED = 60
 
 
 class Chapter:
@@ -43,36 +44,42 @@ class Chapter:
         self.name = name
         self.study = study = Study(Parameters.parse(given))
         threadpool_limits(study.jobs)
-        self._record: dict[str, Any] = {"answer": "", "tasks": {}, "facts": {}}
+        self._record: dict[str, Any] = {"answer": "", "tasks": {}, "facts": {}, "shown": []}
         results.record_path(study.folder, name).unlink(missing_ok=True)
         for old in study.folder.glob(f"*/{name[:2]}-*"):
             old.unlink()
         if banner := html.banner(study.simulated, study.parameters.quick):
-            self.show(banner)
+            _display(banner)
 
-    def show(self, markup: str) -> None:
-        """Display HTML made by `report.html`."""
-        display({"text/html": html.output(markup)}, raw=True)
+    def _show(self, markup: str, **content: Any) -> None:
+        """Display a piece of the page, and record what it was made from."""
+        self._record["shown"].append(content)
+        _display(markup)
 
     def say(self, *sentences: str) -> None:
         """A paragraph of plain text. Empty sentences are skipped."""
-        if text := " ".join(filter(None, sentences)):
-            self.show(html.paragraphs(text))
+        if text := _sentences(sentences):
+            self._show(html.paragraphs(text), text=text)
+
+    def warn(self, title: str, *sentences: str) -> None:
+        """A paragraph in a box, for what a reader must not miss."""
+        text = _sentences(sentences)
+        self._show(html.box(title, html.paragraphs(text), "warning"), title=title, text=text)
 
     def bullets(self, items: Iterable[str]) -> None:
         if items := list(dict.fromkeys(filter(None, items))):
-            self.show(html.bullets(items))
+            self._show(html.bullets(items), items=items)
 
     def answer(self, *sentences: str) -> None:
         """The chapter's finding. The book moves it to the top of the page."""
-        self._record["answer"] = text = " ".join(filter(None, sentences))
+        self._record["answer"] = text = _sentences(sentences)
         title = "Answer (SIMULATED data)" if self.study.simulated else "Answer"
-        self.show(html.box(title, html.paragraphs(text), "tip cc-answer"))
+        _display(html.box(title, html.paragraphs(text), "tip cc-answer"))
 
     def skip(self, reason: str) -> None:
         """In place of `answer`, when there is nothing to run. The page then holds this alone."""
         self._record["answer"] = reason
-        self.show(html.box("Skipped", html.paragraphs(reason), "note cc-skipped cc-answer"))
+        _display(html.box("Skipped", html.paragraphs(reason), "note cc-skipped cc-answer"))
 
     def table(
         self,
@@ -87,7 +94,8 @@ class Chapter:
         write_frame(_spelt_out(frame), self.path("tables", f"{name}.csv"))
         if first is not None and first < len(frame):
             frame, caption = frame.head(first), f"{caption} (the first {first} of {len(frame):,})"
-        self.show(html.table(frame, caption, digits))
+        values = _values(frame.head(html.MOST_ROWS_SHOWN))
+        self._show(html.table(frame, caption, digits), caption=caption, table=values)
 
     def figure(
         self,
@@ -102,16 +110,13 @@ class Chapter:
         style.finish(figure, "SIMULATED" if self.study.simulated else None)
         path = self.path("row_level" if row_level else "figures", f"{name}.csv")
         write_frame(numbers if row_level else _rounded(numbers), path)
-        picture = html.png(figure)
-        figure.set_layout_engine("none")
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure.savefig(vector := io.BytesIO(), format="svg", metadata={"Date": None})
-        write_bytes(self.path("figures", f"{name}.png"), picture)
-        write_bytes(self.path("figures", f"{name}.svg"), vector.getvalue())
-        alt = f"{' '.join(figure.get_suptitle().split())}. {caption}"
+        write_bytes(self.path("figures", f"{name}.png"), picture := style.png(figure))
+        write_bytes(self.path("figures", f"{name}.svg"), style.svg(figure))
+        title = " ".join(figure.get_suptitle().split())
         linked = None if row_level else path.read_bytes()
-        self.show(html.image(picture, alt, caption, path.stem, linked))
+        brief = not row_level and len(numbers) <= MOST_FIGURE_ROWS_RECORDED
+        markup = html.image(picture, title, caption, path.stem, linked)
+        self._show(markup, title=title, caption=caption, figure=_values(numbers) if brief else None)
 
     def rows(self, name: str, frame: pd.DataFrame) -> None:
         """Save a table with a row per person. It is never shown."""
@@ -151,6 +156,19 @@ class Chapter:
         record = self._record | {"run": study.identity, "inputs": results.fingerprints(files)}
         write_json(results.record_path(study.folder, self.name), record)
         results.write_summary(study.folder, {*study.spec.chapters, self.name}, study.identity)
+
+
+def _display(markup: str) -> None:
+    display({"text/html": html.output(markup)}, raw=True)
+
+
+def _sentences(sentences: Iterable[str]) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def _values(frame: pd.DataFrame) -> dict[str, Any]:
+    """Column names and unrounded rows. An Estimate is a list of three."""
+    return dict(json.loads(frame.to_json(orient="split", index=False, double_precision=15)))
 
 
 def _spelt_out(frame: pd.DataFrame) -> pd.DataFrame:

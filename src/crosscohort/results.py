@@ -1,5 +1,6 @@
 """What chapters leave in a study's folder, and the `summary.json` that joins it."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -45,3 +46,13 @@ def write_summary(folder: Path, chapters: Iterable[str], run: dict[str, Any]) ->
         "answers": {name: record["answer"] for name, record in current.items()},
     }
     write_json(folder / "summary.json", summary)
+
+
+def chapter_summaries(folder: Path, chapters: Iterable[str]) -> str:
+    """As JSON, what each chapter's page shows, with its numbers unrounded."""
+    records = {name: read_json(record_path(folder, name)) for name in chapters}
+    kept = {
+        name: {key: record[key] for key in ("answer", "facts", "tasks", "shown")}
+        for name, record in records.items()
+    }
+    return json.dumps({"format": FORMAT, "chapters": kept}, ensure_ascii=False) + "\n"

@@ -77,10 +77,10 @@ def _figure(pairs: dict[str, tuple[Estimate, Estimate]], folder: Path, simulated
     numbers = estimates_frame(dict(zip(pairs, sound, strict=True)), "Study")
     numbers["Cohorts mixed"] = [estimate.value for estimate in optimistic]
     write_frame(numbers.round(4), folder / "overview.csv")
-    write_bytes(folder / "overview.png", picture := html.png(figure))
+    write_bytes(folder / "overview.png", picture := style.png(figure))
     caption = (
         "Each study's first task. Cohorts mixed is a random split, scored on all rows together. "
         "A study with one cohort, or without results of its own, is not drawn."
     )
     csv = (folder / "overview.csv").read_bytes()
-    return html.image(picture, f"{title}. {caption}", caption, "overview", csv)
+    return html.image(picture, title, caption, "overview", csv)

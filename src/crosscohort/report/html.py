@@ -1,19 +1,14 @@
 """Pieces of a page. Everything is escaped here, so users' text stays text."""
 
 import base64
-import io
-import warnings
 from collections.abc import Iterable
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crosscohort.stats.auc import Estimate
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 FOLDED_FROM_ROWS = 18
 MOST_ROWS_SHOWN = 120
@@ -81,34 +76,22 @@ def table(frame: pd.DataFrame, caption: str, digits: int = 2, *, fold: bool = Tr
     return f'<details class="cc-fold"><summary>{escape(caption)} ({rows})</summary>{grid}</details>'
 
 
-def png(figure: "Figure") -> bytes:
-    """In 128 colours, which is a third of the size and looks the same."""
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from PIL import Image
-
-    figure.set_dpi(130)
-    canvas = FigureCanvasAgg(figure)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        canvas.draw()
-    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    picture.quantize(128, Image.Quantize.MAXCOVERAGE).save(stream := io.BytesIO(), "png")
-    return stream.getvalue()
-
-
 def _inline(content: bytes, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def image(picture: bytes, alt: str, caption: str, name: str, numbers: bytes | None) -> str:
+def image(picture: bytes, title: str, caption: str, name: str, numbers: bytes | None) -> str:
     """The picture and its numbers travel inside the page, so it can be emailed or moved."""
     link = ""
     if numbers and len(numbers) <= MOST_LINKED_BYTES:
         target = _inline(numbers, "text/csv")
         link = f' <a download="{escape(name)}.csv" href="{target}">Numbers (CSV)</a>'
+    # On a phone the title is repeated as text, and focus enlarges the picture.
     return (
-        f'<figure class="cc-figure"><img alt="{escape(alt)}" src="{_inline(picture, "image/png")}">'
-        f"<figcaption>{escape(caption)}{link}</figcaption></figure>"
+        f'<figure class="cc-figure"><div class="cc-picture" tabindex="0">'
+        f'<img alt="{escape(title)}. {escape(caption)}" src="{_inline(picture, "image/png")}">'
+        f'</div><figcaption><b class="cc-title" aria-hidden="true">{escape(title)}. </b>'
+        f"{escape(caption)}{link}</figcaption></figure>"
     )
 
 

@@ -1,7 +1,10 @@
 """The one figure style: Okabe-Ito colours, with a marker or a dash as a second cue."""
 
+import io
 import textwrap
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from string import ascii_lowercase
 from typing import Any
 
@@ -9,8 +12,10 @@ import matplotlib as mpl
 import numpy as np
 from cycler import cycler
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
+from PIL import Image
 
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PURPLE, SKY, BLACK, GREY = "#CC79A7", "#56B4E9", "#000000", "#777777"
@@ -23,6 +28,8 @@ WIDTH = 7.2
 mpl.rcParams.update(
     {
         "font.size": 9,
+        "figure.constrained_layout.h_pad": 0.06,
+        "figure.constrained_layout.w_pad": 0.06,
         "axes.titlesize": 9.5,
         "axes.titlelocation": "left",
         "axes.spines.top": False,
@@ -82,3 +89,30 @@ def finish(figure: Figure, stamp: str | None = None) -> None:
             axis.set_minor_formatter(NullFormatter())
     if stamp:
         figure.text(0.5, 0.5, stamp, size=36, alpha=0.16, ha="center", va="center", rotation=20)
+
+
+def png(figure: Figure) -> bytes:
+    """In 128 colours, which is a third of the size and looks the same."""
+    figure.set_dpi(130)
+    canvas = FigureCanvasAgg(figure)
+    with _any_script():
+        canvas.draw()
+    # The layout is settled now, and working it out again would cost as much as drawing.
+    figure.set_layout_engine("none")
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    picture.quantize(128, Image.Quantize.MAXCOVERAGE).save(stream := io.BytesIO(), "png")
+    return stream.getvalue()
+
+
+def svg(figure: Figure) -> bytes:
+    with _any_script():
+        figure.savefig(stream := io.BytesIO(), format="svg", metadata={"Date": None})
+    return stream.getvalue()
+
+
+@contextmanager
+def _any_script() -> Iterator[None]:
+    """A label may be in a script that the font lacks. The SVG and the CSV keep it as text."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
