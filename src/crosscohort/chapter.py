@@ -89,13 +89,17 @@ class Chapter:
         *,
         digits: int = 2,
         first: int | None = None,
+        folded: bool | None = None,
     ) -> None:
-        """Show aggregates, without their index, and save them. Cells may be Estimates."""
+        """Show aggregates, without their index, and save them. Cells may be Estimates.
+
+        A folded table opens from its caption. By default, only long ones are folded.
+        """
         write_frame(_spelt_out(frame), self.path("tables", f"{name}.csv"))
         if first is not None and first < len(frame):
             frame, caption = frame.head(first), f"{caption} (the first {first} of {len(frame):,})"
         values = _values(frame.head(html.MOST_ROWS_SHOWN))
-        self._show(html.table(frame, caption, digits), caption=caption, table=values)
+        self._show(html.table(frame, caption, digits, folded=folded), caption=caption, table=values)
 
     def figure(
         self,

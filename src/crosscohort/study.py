@@ -164,10 +164,19 @@ class Task:
         return build_dataset(self.table, self.spec, reserved=set(filter(None, reserved)))
 
     @cached_property
+    def modelled(self) -> Dataset:
+        """`data` with only the numbers and categories that the primary model is given."""
+        data, voters = self.data, self.recipe.voters()
+        used = data.select(n for voter in voters for n in voter.columns or data.features.columns)
+        # A model of reads has none, and is described by the columns beside them.
+        return data.with_features((data if used.tabular.empty else used).tabular)
+
+    @cached_property
     def measured(self) -> Dataset:
-        """`data` without the predictors that are computed from others, for description."""
-        derived = self.data.features.columns.isin(self.table.attachments.get("formulas", {}))
-        return self.data.with_features(self.data.features.loc[:, ~derived | derived.all()])
+        """`modelled` without the predictors that are computed from others, for description."""
+        features = self.modelled.features
+        derived = features.columns.isin(self.table.attachments.get("formulas", {}))
+        return self.data.with_features(features.loc[:, ~derived | derived.all()])
 
     @cached_property
     def plan(self) -> Plan:

@@ -1,19 +1,22 @@
 """The committed book agrees with its summaries, and generated files with their sources."""
 
 import json
+import os
 import re
+from copy import deepcopy
 
 import nbformat
 import pandas as pd
 import pytest
-from bs4 import BeautifulSoup
 
 from crosscohort import resources
 from crosscohort.book.cells import with_header
-from crosscohort.book.overview import contrast
-from crosscohort.book.pages import headline_of, opening_page, ours
+from crosscohort.book.overview import pair_of
+from crosscohort.book.pages import opening_page, ours, range_of
 from crosscohort.book.reference import parameter_reference, source_reference
 from crosscohort.study import Study
+from tests import tracing
+from tests.pages import command, read_page
 
 ROOT, NAMES = resources.ROOT, list(resources.bundled_studies())
 STUDIES = ROOT / "book/studies"
@@ -23,10 +26,12 @@ def summary(name):
     return json.loads((STUDIES / name / "summary.json").read_bytes())
 
 
-def shown(path):
-    cells = nbformat.read(path, 4).cells
-    outputs = [output.data["text/html"] for cell in cells for output in cell.get("outputs", [])]
-    return BeautifulSoup("".join(outputs), "html.parser")
+def chapters(name):
+    return json.loads((STUDIES / name / "chapters.json").read_bytes())["chapters"]
+
+
+def pair(name):
+    return pair_of(Study.load(name).spec, summary(name))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -37,37 +42,96 @@ def test_a_study_page_is_derived_from_its_summary(name):
     assert list(published["answers"]) == spec.chapters
     absent = [row for row in spec.published if ours(published, row) is None]
     assert all("Needs the reads" in row.why for row in absent)
-    for chapter, answer in published["answers"].items():
-        page = shown(STUDIES / name / f"{chapter}.ipynb")
-        assert answer and answer in page.select_one(".cc-answer").text
-        assert not re.search(r"\bnan\b|np\.float|Warning|\d{4}-\d\d-\d\dT", page.get_text(" "))
+    records = chapters(name)
+    assert published["answers"] == {chapter: one["answer"] for chapter, one in records.items()}
+    for part in ("facts", "tasks"):
+        assert published[part] == {k: v for one in records.values() for k, v in one[part].items()}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_chapter_is_derived_from_its_summary(name):
+    settings = Study.load(name).spec.model_dump(mode="json")
+    for chapter, record in chapters(name).items():
+        page = tracing.outputs(STUDIES / name / f"{chapter}.ipynb")
+        assert page[0].select(".cc-answer") and record["answer"], chapter
+        assert not tracing.departures(page, record), chapter
+        assert not tracing.untraced(record, settings), chapter
+        text = " ".join(part.get_text(" ") for part in page)
+        assert not re.search(r"\bnan\b|\bNone\b[,)]|np\.float|Warning|\d{4}-\d\d-\d\dT", text)
+
+
+def test_a_changed_number_is_noticed():
+    record = chapters("listeria")["03_grouped_cv"]
+    page = tracing.outputs(STUDIES / "listeria/03_grouped_cv.ipynb")
+    for selector in (".cc-answer p + p", "figcaption .cc-title", "td + td"):
+        edited = deepcopy(page)
+        place = next(found for part in edited if (found := part.select_one(selector)))
+        place.string = re.sub(r"\d", "7", place.text)
+        assert tracing.departures(edited, record), selector
+    for claim in ("The AUC is 0.93 (0.50 to 0.95).", "The AUC is 0.99871."):
+        assert tracing.untraced(record | {"answer": claim}, {})
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_published_chapters_hold_the_code_and_text_of_their_notebooks(name):
+    def body(path):
+        cells = nbformat.read(path, 4).cells[1:]
+        header = {"colab-link", "colab-setup", "parameters", "remove-input"}
+        return "\n\n".join(c.source for c in cells if not header & {*c.metadata.get("tags", [])})
+
+    for chapter, record in chapters(name).items():
+        if record["shown"]:
+            assert body(STUDIES / name / f"{chapter}.ipynb") == body(resources.notebooks()[chapter])
+
+
+def test_no_result_is_typed_into_a_notebook():
+    for name, path in resources.notebooks().items():
+        cells = nbformat.read(path, 4).cells
+        prose = " ".join(cell.source for cell in cells if cell.cell_type == "markdown")
+        numbers = re.findall(tracing.NUMBER, re.sub(r"(?s)```.*?```|`.*?`|\]\(.*?\)", "", prose))
+        assert {n for n in numbers if re.search("[.%]", n)} <= tracing.CONVENTIONS, name
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_rerun_gives_the_published_numbers(name, real_data, tmp_path):
+    if name not in ("methylation", "brecol") and not os.environ.get("CROSSCOHORT_SLOW"):
+        pytest.skip("CROSSCOHORT_SLOW is not set")
+    done = command("run", name, "--offline", "--output", tmp_path)
+    assert done.returncode == 0, done.stderr
+    for chapter, published in chapters(name).items():
+        record = json.loads((tmp_path / name / f"results/{chapter}.json").read_bytes())
+        again = tracing.numbers_in({part: record[part] for part in published})
+        assert again == pytest.approx(tracing.numbers_in(published), rel=1e-4, abs=1e-9), chapter
 
 
 def test_the_readme_is_derived_from_the_summaries():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     findings = readme.split("## Findings")[1].split("\n## ")[0]
     for name in NAMES:
-        if pair := contrast(summary(name)):
+        optimistic, sound, note, measure = pair(name)
+        digits = ".2f" if "AUC" in measure else "g"
+        if note:
+            numbers = f"| {optimistic.value:{digits}} | {sound.value:{digits}} |"
+        else:
             task = next(iter(summary(name)["tasks"].values()))
-            span = task["headline"]["new_cohort"]
-            expected = f"{span[0]:.2f} to {span[1]:.2f}" if span else "–"
-            row = next(line for line in findings.splitlines() if f"`{name}`" in line)
-            numbers = f"| {task['n']:,} | {pair[0].value:.2f} | {headline_of(task)} | {expected} |"
-            assert row.endswith(numbers)
-            findings = findings.replace(numbers, "")
-    facts = summary("methylation")["facts"]
-    hits = f"{facts['hits_unadjusted']} hits fall to {facts['hits_cell_adjusted']}"
-    assert hits in findings
-    assert not re.search(r"\d", re.sub(f"{hits}|95%|16S", "", findings))
+            expected = range_of(task) or "–"
+            numbers = f"| {task['n']:,} | {optimistic.value:.2f} | {sound} | {expected} |"
+        row = next(line for line in findings.splitlines() if line.startswith(f"| `{name}`"))
+        assert row.endswith(numbers)
+        findings = findings.replace(numbers, "")
+    assert not re.search(r"\d", re.sub("95%|16S", "", findings))
 
 
-def test_the_front_figure_is_derived_from_the_summaries():
-    drawn = pd.read_csv(STUDIES / "overview.csv", index_col="Study")
-    pairs = {Study.load(name).title: contrast(summary(name)) for name in NAMES}
-    assert len(drawn) >= 5
-    for title, row in drawn.iterrows():
-        optimistic, sound = pairs[title]
-        assert row.tolist() == pytest.approx([*sound, optimistic.value], abs=1e-4)
+def test_the_front_page_is_derived_from_the_summaries():
+    drawn = pd.read_csv(STUDIES / "overview.csv", index_col="Study").drop(columns="Note")
+    page = read_page(STUDIES / "overview.html")
+    assert len(drawn) == len(NAMES)
+    for name in NAMES:
+        expected = [*pair(name).optimistic, *pair(name).sound]
+        row = drawn.loc[Study.load(name).title].tolist()
+        assert row == pytest.approx(expected, abs=1e-4, nan_ok=True)
+        quoted = page.select_one(f'dt:has(a[href="studies/{name}/index.html"]) + dd')
+        assert quoted.text in summary(name)["answers"].values()
 
 
 def test_generated_pages_are_current():

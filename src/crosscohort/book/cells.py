@@ -99,7 +99,21 @@ def as_page(executed: NotebookNode) -> NotebookNode:
     if any('cc-skipped cc-answer"' in markup for markup in leading):
         rest = [cell for cell in rest if cell.cell_type == "code"]
         rest = [_tagged(cell, "remove-cell") for cell in rest]
-    return _numbered([title, *map(html_cell, leading), *rest])
+    return _numbered([title, *map(html_cell, leading), *_joined(rest)])
+
+
+def _joined(cells: list[NotebookNode]) -> list[NotebookNode]:
+    """Code that shows nothing shares a fold with the code beside it."""
+    joined: list[NotebookNode] = []
+    for cell in cells:
+        pair = [*joined[-1:], cell]
+        folded = [one for one in pair if one.metadata.get("tags") == ["hide-input"]]
+        if len(folded) == 2 and not all(one.outputs for one in pair):
+            joined[-1].source += f"\n\n{cell.source}"
+            joined[-1].outputs += cell.outputs
+        else:
+            joined.append(cell)
+    return joined
 
 
 def _leads(markup: str) -> bool:

@@ -1,33 +1,59 @@
-"""The front page's figure and table: each study's optimistic score beside its sound one."""
+"""The front page's figure and list: each study's optimistic score beside its sound one."""
 
 from collections.abc import Mapping
 from html import escape
 from pathlib import Path
 from textwrap import fill
+from typing import NamedTuple
+
+import pandas as pd
+from matplotlib.axes import Axes
 
 from crosscohort.book.pages import Summary, fact_of, headline_of
 from crosscohort.data.frames import write_frame
 from crosscohort.files import write_bytes, write_text
 from crosscohort.report import html, style
-from crosscohort.report.plots import draw_intervals, estimates_frame
+from crosscohort.report.plots import AUC_AXIS, draw_intervals
 from crosscohort.schema.study import StudySpec
 from crosscohort.stats.auc import Estimate
 
 
-def contrast(summary: Summary) -> tuple[Estimate, Estimate] | None:
-    """The optimistic and the held-out AUC of a study's primary task, if it has both."""
+class Pair(NamedTuple):
+    optimistic: Estimate
+    sound: Estimate
+    note: str = ""
+    """Empty for the usual pair: a random split, and the headline in unseen cohorts."""
+    measure: str = AUC_AXIS
+
+
+def pair_of(spec: StudySpec, summary: Summary) -> Pair | None:
+    if (contrast := spec.contrast) is None:
+        return _random_split_and_headline(summary)
+    names, note = (contrast.optimistic, contrast.sound), contrast.note
+    found = [fact_of(summary, name) for name in names]
+    if None in found and summary["data"] == "real":
+        published = {row.fact: row.value for row in spec.published}
+        numbers = pd.to_numeric(pd.Series(published).reindex(names), errors="coerce").dropna()
+        found, note = [Estimate(number) for number in numbers], f"as published: {note}"
+    if len(estimates := list(filter(None, found))) < 2:
+        return None
+    return Pair(estimates[0], estimates[1], note, contrast.measure or AUC_AXIS)
+
+
+def _random_split_and_headline(summary: Summary) -> Pair | None:
     for name, task in list(summary["tasks"].items())[:1]:
         optimistic = fact_of(summary, f"{name}_random_split_auc")
-        if optimistic is not None and task["headline"]["auc"] is not None:
-            whole = optimistic if isinstance(optimistic, Estimate) else Estimate(optimistic)
-            return whole, headline_of(task)
+        if optimistic and task["headline"]["auc"] is not None:
+            note = "rows mixed, or people kept apart; one cohort" * task["internal_validation"]
+            return Pair(optimistic, headline_of(task), note)
     return None
 
 
-def inflation(summary: Summary) -> float:
-    """Studies are listed by this, largest first; those without it come last."""
-    pair = contrast(summary)
-    return pair[0].value - pair[1].value if pair else -1.0
+def prominence(spec: StudySpec, summary: Summary) -> tuple[bool, bool, float]:
+    """Studies are listed from the highest: usual pairs first, then by how far the AUC falls."""
+    if (pair := pair_of(spec, summary)) is None or pair.measure != AUC_AXIS:
+        return False, False, 0.0
+    return True, not pair.note, pair.optimistic.value - pair.sound.value
 
 
 def write_overview(studies: Mapping[str, tuple[StudySpec, Summary]], folder: Path) -> None:
@@ -37,8 +63,7 @@ def write_overview(studies: Mapping[str, tuple[StudySpec, Summary]], folder: Pat
     pairs, items = {}, []
     for name, (spec, summary) in studies.items():
         title = (spec.title or name) + " (SIMULATED)" * (summary["data"] == "simulated")
-        # One cohort cannot show transfer, so such a study has no place in the figure.
-        if (pair := contrast(summary)) and not _internal(summary):
+        if pair := pair_of(spec, summary):
             pairs[title] = pair
         answers = summary["answers"]
         answer = answers.get(spec.key_chapter) or next(iter(answers.values()), "")
@@ -50,37 +75,54 @@ def write_overview(studies: Mapping[str, tuple[StudySpec, Summary]], folder: Pat
     write_text(folder / "overview.html", html.output(markup) + "\n")
 
 
-def _internal(summary: Summary) -> bool:
-    return bool(next(iter(summary["tasks"].values()))["internal_validation"])
-
-
-def _figure(pairs: dict[str, tuple[Estimate, Estimate]], folder: Path, simulated: bool) -> str:
-    optimistic, sound = zip(*pairs.values(), strict=True)
-    losses = [mixed.value - held.value for mixed, held in pairs.values()]
-    title = (
-        f"Mixing cohorts inflates the AUC by {'as much as ' * (len(pairs) > 1)}{max(losses):.2f}"
-    )
-    title = title if max(losses) >= 0.005 else "Mixing cohorts does not inflate the AUC here"
-    figure, (axes,) = style.panels(title, height=1.4 + 0.5 * len(pairs))
-    for estimates, offset, label, cue in (
-        (optimistic, -0.14, "Cohorts mixed", style.cue(1)),
-        (sound, 0.14, "In unseen cohorts", style.cue(0)),
-    ):
-        draw_intervals(axes, estimates, [*pairs], reference=0.5, offset=offset, label=label, **cue)
-        for row, estimate in enumerate(estimates):
-            text = f"{estimate.value:.2f}"
-            axes.text(estimate.value, row + 2.4 * offset, text, ha="center", va="center", size=8)
-    axes.set_yticks(range(len(pairs)), [fill(style.short(name, 80), 28) for name in pairs])
-    axes.set_xlabel("ROC AUC with 95% interval (dotted: chance)")
-    figure.legend(loc="outside lower center", ncols=2)
+def _figure(pairs: dict[str, Pair], folder: Path, simulated: bool) -> str:
+    by_measure: dict[str, dict[str, Pair]] = {}
+    for name, pair in pairs.items():
+        by_measure.setdefault(pair.measure, {})[name] = pair
+    heights = [len(group) + 0.2 for group in by_measure.values()]
+    height = 0.9 + 0.52 * sum(heights) + 0.5 * len(heights)
+    title = _finding([pair for pair in pairs.values() if not pair.note])
+    figure, panels = style.panels(title, len(heights), height=height, height_ratios=heights)
+    for axes, (measure, group) in zip(panels, by_measure.items(), strict=True):
+        _draw_pairs(axes, group, measure)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     style.finish(figure, "SIMULATED" if simulated else None)
-    numbers = estimates_frame(dict(zip(pairs, sound, strict=True)), "Study")
-    numbers["Cohorts mixed"] = [estimate.value for estimate in optimistic]
+    ends = [f"{side}{end}" for side in ("Optimistic", "Sound") for end in ("", ": low", ": high")]
+    rows = [(name, pair.note, *pair.optimistic, *pair.sound) for name, pair in pairs.items()]
+    numbers = pd.DataFrame(rows, columns=["Study", "Note", *ends])
     write_frame(numbers.round(4), folder / "overview.csv")
     write_bytes(folder / "overview.png", picture := style.png(figure))
     caption = (
-        "Each study's first task. Cohorts mixed is a random split, scored on all rows together. "
-        "A study with one cohort, or without results of its own, is not drawn."
+        "Each study's first task. Unless noted, the optimistic score is a random split's, over all "
+        "rows together, and the sound one is the same model's in cohorts that it never saw."
     )
-    csv = (folder / "overview.csv").read_bytes()
-    return html.image(picture, title, caption, "overview", csv)
+    return html.image(picture, title, caption, "overview", (folder / "overview.csv").read_bytes())
+
+
+def _finding(usual: list[Pair]) -> str:
+    if not usual:
+        return "The optimistic result beside the sound one"
+    loss = max(pair.optimistic.value - pair.sound.value for pair in usual)
+    if loss < 0.005:
+        return "A random split does not overstate the AUC in unseen cohorts here"
+    bound = "up to " * (len(usual) > 1)
+    return f"A random split overstates the AUC in unseen cohorts by {bound}{loss:.2f}"
+
+
+def _draw_pairs(axes: Axes, pairs: dict[str, Pair], measure: str) -> None:
+    chance, digits = (0.5, ".2f") if measure == AUC_AXIS else (None, "g")
+    for side, offset, label, cue in (
+        (0, -0.13, "Optimistic: cohorts mixed, unless noted", style.cue(1)),
+        (1, 0.13, "Sound: in unseen cohorts, unless noted", style.cue(0)),
+    ):
+        estimates = [(pair.optimistic, pair.sound)[side] for pair in pairs.values()]
+        draw_intervals(axes, estimates, reference=chance, offset=offset, label=label, **cue)
+        for row, (value, *_) in enumerate(estimates):
+            text = format(value, digits)
+            axes.text(value, row + 2.6 * offset, text, ha="center", va="center", size=8)
+    labels = [
+        fill(style.short(name, 88), 46) + f"\n({style.short(pair.note, 50)})" * bool(pair.note)
+        for name, pair in pairs.items()
+    ]
+    axes.set_yticks(range(len(pairs)), labels)
+    axes.set_xlabel(measure)

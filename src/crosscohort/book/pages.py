@@ -27,17 +27,26 @@ def headline_of(task: dict[str, Any]) -> Estimate:
     )
 
 
-def fact_of(summary: Summary, name: str) -> Estimate | float | None:
-    facts = summary["facts"]
-    if f"{name}_low" in facts:
-        return Estimate(facts[name], facts[f"{name}_low"], facts[f"{name}_high"])
-    return facts.get(name)
+def range_of(task: dict[str, Any]) -> str | None:
+    """What to expect in a new cohort, if that was estimated."""
+    span = task["headline"]["new_cohort"]
+    return f"{span[0]:.2f} to {span[1]:.2f}" if span else None
 
 
-def ours(summary: Summary, row: Published) -> Estimate | float | None:
-    if row.task in summary["tasks"]:
-        return headline_of(summary["tasks"][row.task])
-    return fact_of(summary, row.fact) if row.fact else None
+def fact_of(summary: Summary, name: str) -> Estimate | None:
+    keys = [key for key in (name, f"{name}_low", f"{name}_high") if key in summary["facts"]]
+    return Estimate(*(summary["facts"][key] for key in keys)) if name in keys else None
+
+
+def ours(summary: Summary, row: Published) -> str | None:
+    """Our figure for a published one, with a sign if that has one."""
+    task = summary["tasks"].get(row.task)
+    if not (found := headline_of(task) if task else fact_of(summary, row.fact or "")):
+        return None
+    if isinstance(found.value, int):
+        return f"{found.value:,}"
+    sign = "+" if row.value.startswith(("+", "-")) else ""
+    return format(found, f"{sign}.{3 if abs(found.value) <= 1 else 1}f")
 
 
 def chapter_title(chapter: str) -> str:
@@ -67,11 +76,11 @@ def opening_page(spec: StudySpec, summary: Summary, *, links: bool = True) -> No
     real = "The text below describes the real study, which this run imitates.\n\n" * simulated
     sections["## Data and design"] = spec.background and html.paragraphs(real + spec.background)
     if spec.published and not simulated:
-        rows = [(row.measure, row.value, ours(summary, row), row.why) for row in spec.published]
-        columns = ["Measure", "Published", "Ours", "Why they differ"]
-        table = pd.DataFrame(rows, columns=columns, dtype=object)
-        caption = "Ours, with 95% intervals where there are any"
-        sections["## Published vs. ours"] = html.table(table, caption, 3, fold=False)
+        rows = [(row.measure, row.value, ours(summary, row)) for row in spec.published]
+        table = pd.DataFrame(rows, columns=["Measure", "Published", "Ours"])
+        caption = "Ours have 95% intervals where there are any"
+        reasons = [row.why for row in spec.published]
+        sections["## Published vs. ours"] = html.table(table, caption, folded=False, notes=reasons)
     sections["## Limits"] = html.bullets(spec.limits) if spec.limits else ""
     return page_of(
         [
@@ -84,11 +93,10 @@ def opening_page(spec: StudySpec, summary: Summary, *, links: bool = True) -> No
 
 
 def _task_table(summary: Summary) -> str:
-    rows = []
-    for task in summary["tasks"].values():
-        span = task["headline"]["new_cohort"]
-        expected = f"{span[0]:.2f} to {span[1]:.2f}" if span else None
-        rows.append((task["title"], task["n"], task["model_title"], headline_of(task), expected))
+    rows = [
+        (task["title"], task["n"], task["model_title"], headline_of(task), range_of(task))
+        for task in summary["tasks"].values()
+    ]
     columns = ["Task", "Rows", "Model", "Held-out AUC", "Expect in a new cohort"]
     table = pd.DataFrame(rows, columns=columns).dropna(axis=1, how="all")
     return html.table(table, "Headlines, with 95% intervals") if rows else ""
@@ -99,6 +107,8 @@ def chapter_pages(study: Study) -> dict[str, NotebookNode]:
     pages = {}
     for chapter in study.spec.chapters:
         page = as_page(nbformat.read(executed_path(study, chapter), 4))
+        heading, *rest = page.cells[0].source.split("\n")
+        page.cells[0].source = "\n".join([f"{heading} *{_plain(study.title)}*", *rest])
         if study.bundled:
             path = f"book/studies/{study.name}/{chapter}.ipynb"
             page = with_header(page, path, study.name, study.seed)

@@ -12,8 +12,8 @@ import yaml
 
 from crosscohort import resources, results
 from crosscohort.book.execute import executed_path, software_digest
-from crosscohort.book.overview import inflation, write_overview
-from crosscohort.book.pages import Summary, chapter_pages, opening_page
+from crosscohort.book.overview import prominence, write_overview
+from crosscohort.book.pages import Summary, chapter_pages, chapter_title, opening_page
 from crosscohort.cache import digest, file_digest, source_digest
 from crosscohort.files import read_json, write_json, write_text
 from crosscohort.schema.study import StudySpec
@@ -48,7 +48,7 @@ def write_study(study: Study, folder: Path) -> None:
 
 def write_contents(studies: Mapping[str, tuple[StudySpec, Summary]], root: Path) -> None:
     """The front page's overview, and a part per study after the first part of `_toc.yml`."""
-    studies = dict(sorted(studies.items(), key=lambda study: -inflation(study[1][1])))
+    studies = dict(sorted(studies.items(), key=lambda study: prominence(*study[1]), reverse=True))
     write_overview(studies, root / STUDIES)
     toc = yaml.safe_load((resources.ROOT / "_toc.yml").read_bytes())
     first, *rest = [part for part in toc["parts"] if STUDIES not in str(part)]
@@ -59,7 +59,10 @@ def write_contents(studies: Mapping[str, tuple[StudySpec, Summary]], root: Path)
                 {
                     "file": f"{STUDIES}/{name}/index",
                     "title": "Question and findings",
-                    "sections": [{"file": f"{STUDIES}/{name}/{page}"} for page in spec.chapters],
+                    "sections": [
+                        {"file": f"{STUDIES}/{name}/{page}", "title": chapter_title(page)}
+                        for page in spec.chapters
+                    ],
                 }
             ],
         }

@@ -81,7 +81,7 @@ def _run_with_progress(studies: list["Study"]) -> dict[str, "Failure"]:
 
 
 def _print_results(studies: list["Study"]) -> None:
-    from crosscohort.book.pages import headline_of
+    from crosscohort.book.pages import headline_of, range_of
     from crosscohort.book.site import summary_of
 
     rows = []
@@ -89,12 +89,9 @@ def _print_results(studies: list["Study"]) -> None:
         data = "SIMULATED" if study.simulated else "real"
         tasks = summary_of(study)["tasks"]
         for name, task in tasks.items():
-            span = task["headline"]["new_cohort"]
-            expected = f"{span[0]:.2f}-{span[1]:.2f}" if span else "–"
-            expected = "internal" if task["internal_validation"] else expected
-            rows.append(
-                [study.name, data, name, str(headline_of(task)).replace(" to ", "-"), expected]
-            )
+            expected = "internal" if task["internal_validation"] else range_of(task) or "–"
+            numbers = [text.replace(" to ", "-") for text in (str(headline_of(task)), expected)]
+            rows.append([study.name, data, name, *numbers])
         rows += [] if tasks else [[study.name, data, "–", "–", "–"]]
     print_table(["Study", "Data", "Task", "Held-out AUC", "New cohort"], rows)
     for study in studies:

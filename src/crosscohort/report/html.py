@@ -1,8 +1,9 @@
 """Pieces of a page. Everything is escaped here, so users' text stays text."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -57,20 +58,30 @@ def as_text(frame: pd.DataFrame, digits: int = 2) -> pd.DataFrame:
 
 
 def _cell(text: str) -> str:
-    """A number stays on one line with its interval, and a sentence gets room."""
-    number = len(text) < 30 and text[:1] in "0123456789+-<"
-    kind = ' class="cc-number"' if number else ' class="cc-long"' * (len(text) > 30)
+    """A short name, or a number with its interval, stays on one line. A sentence gets room."""
+    brief = len(text) < (30 if text[:1] in "0123456789+-<" else 18)
+    kind = ' class="cc-brief"' if brief else ' class="cc-long"' * (len(text) > 30)
     return f"<td{kind}>{escape(text)}</td>"
 
 
-def table(frame: pd.DataFrame, caption: str, digits: int = 2, *, fold: bool = True) -> str:
-    """A long table is folded away behind its caption."""
+def table(
+    frame: pd.DataFrame,
+    caption: str,
+    digits: int = 2,
+    *,
+    folded: bool | None = None,
+    notes: Sequence[str] = (),
+) -> str:
+    """By default, a long table is folded away behind its caption. Each note goes under its row."""
     shown = as_text(frame.head(MOST_ROWS_SHOWN), digits)
     head = "".join(f"<th>{escape(str(name))}</th>" for name in shown.columns)
-    body = "".join("<tr>" + "".join(map(_cell, row)) + "</tr>" for row in shown.to_numpy())
+    body, wide = "", f'<td colspan="{shown.shape[1]}">'
+    for row, note in zip_longest(shown.to_numpy(), notes[:MOST_ROWS_SHOWN]):
+        body += f"<tr>{''.join(map(_cell, row))}</tr>"
+        body += f'<tr class="cc-note">{wide}{escape(note)}</td></tr>' if note else ""
     grid = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
     grid = f'<div class="cc-table">{grid}</div>'
-    if len(frame) < FOLDED_FROM_ROWS or not fold:
+    if not (len(frame) >= FOLDED_FROM_ROWS if folded is None else folded):
         return f'<p class="cc-caption">{escape(caption)}</p>{grid}'
     rows = f"{len(frame):,} rows" + f", first {len(shown)} shown" * (len(shown) < len(frame))
     return f'<details class="cc-fold"><summary>{escape(caption)} ({rows})</summary>{grid}</details>'

@@ -56,28 +56,43 @@ def comparison(results: Sequence[HeldOut], subject: str) -> Drawn:
     """Each model's headline, and its paired difference from the first."""
     primary, names = results[0], [result.recipe.title for result in results]
     gaps = [Estimate(np.nan), *(result.minus(primary) for result in results[1:])]
-    better = [name for name, gap in zip(names, gaps, strict=True) if gap.low > 0]
-    finding = f"{words.joined(better)} did better than" if better else "no model clearly beats"
     figure, (left, right) = panels(
-        f"{subject}: {finding} the declared model",
+        f"{subject}: {_standing(dict(zip(names[1:], gaps[1:], strict=True)))}",
         1,
         2,
         height=1.5 + 0.28 * len(names),
         sharey=True,
     )
     headlines = [result.headline for result in results]
+    if primary.plan.headline == "within_cohort":
+        # A constant scores 0.5 in every cohort, so it has no interval.
+        headlines = [
+            Estimate(area.value) if result.recipe.name == "majority" else area
+            for result, area in zip(results, headlines, strict=True)
+        ]
     labels = [short(name, 28) for name in names]
-    labels[0] = f"{short(names[0], 24)} (declared)"
+    labels[0] = f"{short(names[0], 24)}, declared"
     labels = [f"{name}: {area.value:.3f}" for name, area in zip(labels, headlines, strict=True)]
     draw_intervals(
         left, headlines, [label.removesuffix(": nan") for label in labels], reference=0.5
     )
     draw_intervals(right, gaps, reference=0, numbers="+.3f", color=VERMILION, marker="s")
     left.set(title="Headline", xlabel="AUC")
-    right.set(title="Paired difference", xlabel="AUC minus the declared model's")
+    right.set(title="Paired difference", xlabel="Gain in AUC")
     differences = pd.DataFrame(gaps, columns=["Difference", "Its low", "Its high"])
     numbers = pd.DataFrame(headlines, columns=["AUC", "Low", "High"]).join(differences)
     return figure, pd.concat([pd.Series(names, name="Model"), numbers], axis=1)
+
+
+def _standing(gaps: dict[str, Estimate]) -> str:
+    """Where the declared model stands, given each other model's gain over it."""
+    if better := [name for name, gap in gaps.items() if gap.low > 0]:
+        return f"{words.joined(better)} did better than the declared model"
+    if not (close := [name for name, gap in gaps.items() if not gap.high < 0]):
+        return "the declared model beats every other"
+    rivals = " or ".join(close) if len(close) <= 2 else f"{len(close)} of the {len(gaps)} others"
+    rivals = "any other" if len(close) == len(gaps) else rivals
+    return f"the declared model does not clearly beat {rivals}"
 
 
 def diagnostics(result: HeldOut, subject: str) -> Drawn:

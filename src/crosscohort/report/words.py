@@ -99,16 +99,34 @@ def pooled_caution(result: HeldOut, cohort: str = "cohort") -> str:
     if result.plan.headline == "out_of_fold" or not result.cohort_aucs:
         return ""
     reversal = (
-        f" It is below 0.5 although most {plural(cohort)} are above: holding one out takes its"
-        " classes away from training, so the model leans the other way for all of its rows."
+        f" Holding a {cohort} out takes its commoner class away from training, so the model leans"
+        " the other way for all of its rows. That is why the joint AUC is below chance."
         if result.out_of_fold.high < 0.5 < np.median([a.auc for a in result.cohort_aucs.values()])
         else ""
     )
     return (
         f"All held-out predictions together give an AUC of {result.out_of_fold}, against a mean of "
-        f"{result.mean_auc:.2f} within {plural(cohort)}. That first figure mixes skill with "
-        f"differences in prevalence: knowing only each {cohort}'s class shares scores "
+        f"{result.mean_auc:.2f} within {plural(cohort)}. The joint AUC also reflects "
+        f"prevalence: knowing only each {cohort}'s class shares scores "
         f"{result.prevalence_auc:.2f}.{reversal}"
+    )
+
+
+def reach(result: HeldOut, cohort: str = "cohort") -> str:
+    """What the headline's interval rests on, and so what it cannot speak for."""
+    refitting = "It leaves out the variation from training on other data."
+    if result.plan.internal:
+        people = count(len(np.unique(result.subject)), "subject")
+        return f"The interval speaks only for the source of these {people}. {refitting}"
+    within = result.plan.headline == "within_cohort"
+    scored = list(result.cohort_aucs) if within else np.unique(result.cohort)
+    if len(scored) < 2:
+        return f"Too few {plural(cohort)} could be scored to show how the AUC varies between them."
+    used, tested = np.isin(result.cohort, scored).sum(), len(result.rows)
+    part = f" ({used:,} of the {tested:,} predictions)" if used < tested else ""
+    return (
+        f"The interval rests on {count(len(scored), cohort)}{part}, and treats them as a fair "
+        f"sample of where the model would be used. {refitting}"
     )
 
 
@@ -124,23 +142,40 @@ def calibration(result: HeldOut) -> str:
     slope, intercept = measures["Calibration slope"], measures["Calibration intercept"]
     level = versus(intercept, "too low", "too high", "about right")
     excess = Estimate(*(np.array(slope) - 1))
-    spread = versus(
-        excess, "too cautious", "too extreme", "neither clearly too extreme nor too cautious"
-    )
+    degree = "slightly too" if abs(excess.value) < 0.2 else "too"
+    unclear = "neither clearly too extreme nor too cautious"
+    spread = versus(excess, f"{degree} cautious", f"{degree} extreme", unclear)
     if slope.high < 0:
-        spread = "pointing the wrong way when all rows are taken together"
+        spread = "highest where the outcome is rarest"
     return (
-        f"Held-out probabilities are {level} on average, with an intercept of {intercept}, "
-        f"and {spread}, with a slope of {slope}."
+        f"Over all rows, held-out probabilities are {level} on average: the intercept is "
+        f"{intercept}. With a slope of {slope}, they are {spread}."
     )
 
 
-def drift(intercepts: pd.Series, cohort: str) -> str:
+def drift(by_cohort: pd.DataFrame, cohort: str) -> str:
     """Good calibration overall can hide errors that cancel between cohorts."""
-    if intercepts.count() < 2:
+    if "Intercept" not in by_cohort or (intercepts := by_cohort["Intercept"]).count() < 2:
         return ""
     span = f"{intercepts.min():+.2f} to {intercepts.max():+.2f}"
-    return f"From one {cohort} to another, the intercept runs from {span}."
+    sentence = f"Among {plural(cohort)} with both classes, the intercept runs from {span}."
+    if by_cohort["Calibration slope"].max() > 5:
+        sentence += f" A slope far above 1 means that a {cohort}'s probabilities barely vary."
+    return sentence
+
+
+def optimism(random: HeldOut, sound: HeldOut, cohort: str) -> str:
+    """What else differs between a random split's figure and the headline."""
+    sentences = []
+    if random.out_of_fold.value - random.headline.value >= 0.02:
+        sentences.append(
+            f"Part of the gap is in the scoring: within {plural(cohort)}, as the headline is "
+            f"measured, the random split gives {random.headline}."
+        )
+    mixed, held = (np.mean([len(f.train) for f in one.plan.folds]) for one in (random, sound))
+    if mixed > 1.25 * held:
+        sentences.append(f"The random split trains on more rows: {mixed:,.0f} against {held:,.0f}.")
+    return " ".join(sentences)
 
 
 def poor_calls(result: HeldOut) -> str:

@@ -48,6 +48,19 @@ class Published(Settings):
     """What explains the difference."""
 
 
+class Contrast(Settings):
+    """Two facts for the front page's figure, where no random split stands beside a headline."""
+
+    optimistic: str
+    """The fact that a flawed analysis gives. If the run lacks it, its `published` value is used."""
+    sound: str
+    """The fact that the repaired analysis gives, found in the same way."""
+    note: str
+    """What the two are, in a few words."""
+    measure: str | None = None
+    """The axis label, if they are not AUCs."""
+
+
 class StudySpec(Design):
     """The `study` mapping. It also takes every key of a design."""
 
@@ -65,6 +78,8 @@ class StudySpec(Design):
     """What the study cannot show."""
     published: list[Published] = []
     """Published figures to set beside ours."""
+    contrast: Contrast | None = None
+    """The study's pair on the front page; by default a random split and the headline."""
     tasks: dict[str, TaskSpec] = {}
     """Questions by name; the first is the primary one. Without any, the study is one task."""
     chapters: list[str] = Field(

@@ -94,7 +94,8 @@ class Plan:
                     "Cautions": "; ".join(cautions),
                 }
             )
-        return pd.DataFrame(rows)
+        table = pd.DataFrame(rows)
+        return table if table["Cautions"].any() else table.drop(columns="Cautions")
 
 
 def make_plan(data: Dataset, split: Split, seed: int, frame: pd.DataFrame | None = None) -> Plan:
