@@ -18,6 +18,10 @@ from crosscohort.schema.study import StudySpec
 from crosscohort.stats.auc import Estimate
 
 
+# Keeps the dotted line from running through a number.
+_CLEARING = {"facecolor": "white", "edgecolor": "none", "pad": 0}
+
+
 class Pair(NamedTuple):
     optimistic: Estimate
     sound: Estimate
@@ -118,11 +122,13 @@ def _draw_pairs(axes: Axes, pairs: dict[str, Pair], measure: str) -> None:
         estimates = [(pair.optimistic, pair.sound)[side] for pair in pairs.values()]
         draw_intervals(axes, estimates, reference=chance, offset=offset, label=label, **cue)
         for row, (value, *_) in enumerate(estimates):
-            text = format(value, digits)
-            axes.text(value, row + 2.6 * offset, text, ha="center", va="center", size=8)
+            place = value, row + 2.6 * offset, format(value, digits)
+            axes.text(*place, ha="center", va="center", size=8, bbox=_CLEARING)
     labels = [
         fill(style.short(name, 88), 46) + f"\n({style.short(pair.note, 50)})" * bool(pair.note)
         for name, pair in pairs.items()
     ]
     axes.set_yticks(range(len(pairs)), labels)
+    for row in range(1, len(pairs)):
+        axes.axhline(row - 0.5, color=style.GREY, alpha=0.25, linewidth=0.6)
     axes.set_xlabel(measure)

@@ -78,7 +78,7 @@ def opening_page(spec: StudySpec, summary: Summary, *, links: bool = True) -> No
     if spec.published and not simulated:
         rows = [(row.measure, row.value, ours(summary, row)) for row in spec.published]
         table = pd.DataFrame(rows, columns=["Measure", "Published", "Ours"])
-        caption = "Ours have 95% intervals where there are any"
+        caption = "Brackets after our figures hold 95% intervals"
         reasons = [row.why for row in spec.published]
         sections["## Published vs. ours"] = html.table(table, caption, folded=False, notes=reasons)
     sections["## Limits"] = html.bullets(spec.limits) if spec.limits else ""
@@ -94,10 +94,10 @@ def opening_page(spec: StudySpec, summary: Summary, *, links: bool = True) -> No
 
 def _task_table(summary: Summary) -> str:
     rows = [
-        (task["title"], task["n"], task["model_title"], headline_of(task), range_of(task))
+        (task["title"], headline_of(task), range_of(task), task["n"], task["model_title"])
         for task in summary["tasks"].values()
     ]
-    columns = ["Task", "Rows", "Model", "Held-out AUC", "Expect in a new cohort"]
+    columns = ["Task", "Held-out AUC", "Expect in a new cohort", "Rows", "Model"]
     table = pd.DataFrame(rows, columns=columns).dropna(axis=1, how="all")
     return html.table(table, "Headlines, with 95% intervals") if rows else ""
 
