@@ -17,7 +17,6 @@ from crosscohort.report.plots import AUC_AXIS, draw_intervals
 from crosscohort.schema.study import StudySpec
 from crosscohort.stats.auc import Estimate
 
-
 # Keeps the dotted line from running through a number.
 _CLEARING = {"facecolor": "white", "edgecolor": "none", "pad": 0}
 

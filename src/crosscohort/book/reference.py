@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
+from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from crosscohort.data import readers, registry
 from crosscohort.models.recipe import Recipe
+from crosscohort.report.words import count
 from crosscohort.schema.study import Parameters, StudySpec
 from crosscohort.schema.task import Design, TaskSpec
 from crosscohort.settings import Settings
@@ -41,23 +43,46 @@ No data set is part of this repository. Each public file is pinned to a commit a
 `$CROSSCOHORT_DATA` is its name in `src/crosscohort/data/sources.tsv`.
 
 The data and their labels are the work of the people who collected and curated them. Each repository
-below names its papers: cite those, and read its terms before reuse. Some state no licence. The
-downloads have been tested against a local server, but not run against these addresses.
+below names its papers: cite those, and read its terms before reuse. The terms here are as found
+there, and some state no licence. The downloads have been tested against a local server, but not run
+against these addresses.
 
-| Folder | Repository | Files | Terms, as found there |
-|---|---|---|---|
+## The original studies
+
+The designs and published figures come from these. None of their code or text is used.
+
+- IBD: [Kingsolima/microbiome-disease-predictor](https://github.com/Kingsolima/microbiome-disease-predictor)
+- Multi-omics: Riya Shet's analysis of colorectal cancer in UK Biobank
+- Listeria: [tkinley/Listeria-CatBoost-Predictor](https://github.com/tkinley/Listeria-CatBoost-Predictor)
+- BreCol: [jedick/BreCol](https://github.com/jedick/BreCol)
+- Insulin resistance and methylation: [changlabtw/CrossIR](https://github.com/changlabtw/CrossIR)
 """
+
+_FOLDERS = {
+    "ibd": "Inflammatory bowel disease",
+    "multiomics": "Multi-omics",
+    "listeria": "Listeria",
+    "brecol": "BreCol's run tables",
+    "reads": "16S reads",
+    "nhanes": "NHANES",
+    "methylation": "Methylation",
+    "formats": "Examples of file formats, for tests",
+}
 
 
 def source_reference() -> str:
-    groups: dict[tuple[str, str], list[str]] = {}
+    folders: dict[str, dict[str, list[str]]] = {folder: {} for folder in _FOLDERS}
     for source in registry.sources().values():
-        groups.setdefault((source.name.split("/")[0], source.repository), []).append(source.terms)
-    return _SOURCES + "".join(
-        f"| `{folder}` | [{name}](https://github.com/{name}) | {len(terms)} | "
-        f"{'. '.join(dict.fromkeys(terms))} |\n"
-        for (folder, name), terms in groups.items()
-    )
+        repositories = folders.setdefault(source.name.split("/")[0], {})
+        repositories.setdefault(source.repository, []).append(source.terms)
+    page = _SOURCES
+    for folder, repositories in folders.items():
+        page += f"\n## {_FOLDERS.get(folder, folder)}\n\n"
+        for name, terms in repositories.items():
+            stated = ". ".join(text[0].upper() + text[1:] for text in dict.fromkeys(terms))
+            link = f"[{name}](https://github.com/{name})"
+            page += f"- {link}, {count(len(terms), 'file')}. {stated}.\n"
+    return page
 
 
 def _parts(annotation: Any) -> Iterator[Any]:
@@ -80,17 +105,7 @@ def _section(
     for name, field in model.model_fields.items():
         if field.exclude or name in base.model_fields:
             continue
-        literals = [part for part in _parts(field.annotation) if get_origin(part) is Literal]
-        choices = ", ".join(f"`{value}`" for part in literals for value in get_args(part))
-        meaning = " ".join((field.description or "").split()) + f" Values: {choices}." * bool(
-            choices
-        )
-        default = (
-            "required"
-            if field.is_required()
-            else _default(field.get_default(call_default_factory=True))
-        )
-        rows.append(f"| `{name}` | {default} | {meaning.replace('|', '&#124;')} |")
+        rows.append(f"| `{name}` | {_meaning(field).replace('|', '&#124;')} |")
         for inner in _nested(field.annotation):
             if inner not in seen:
                 where = f"{path}.{name}".lstrip(".")
@@ -98,15 +113,23 @@ def _section(
                     (kind for kind in (Recipe, Design) if issubclass(inner, kind)), Settings
                 )
                 below.append(_section(f"### `{where}`", inner, where, seen, parent))
-    table = "| Key | Default | Meaning |\n|---|---|---|\n" + "\n".join(rows) if rows else "No keys."
-    return "\n\n".join([heading, table, *below])
+    table = ["| Key | Meaning |\n|---|---|\n" + "\n".join(rows)] * bool(rows)
+    return "\n\n".join([heading, *table, *below])
 
 
-def _default(value: Any) -> str:
-    if isinstance(value, Settings) or value in (None, "", [], {}, ()):
-        return ""
-    text = json.dumps(to_jsonable_python(value), ensure_ascii=False).replace('"', "")
-    return f"`{text}`" if len(text) < 48 else "see the chapter"
+def _meaning(field: FieldInfo) -> str:
+    sentences = (field.description or "").split()
+    literals = [part for part in _parts(field.annotation) if get_origin(part) is Literal]
+    if choices := ", ".join(f"`{value}`" for part in literals for value in get_args(part)):
+        sentences.append(f"Values: {choices}.")
+    default = field.get_default(call_default_factory=True)
+    if field.is_required():
+        sentences.append("Required.")
+    elif not (isinstance(default, Settings) or default in (None, "", [], {}, ())):
+        text = json.dumps(to_jsonable_python(default), ensure_ascii=False).replace('"', "")
+        # A long default is put into words by its description.
+        sentences += [f"Default: `{text}`."] * (len(text) < 48)
+    return " ".join(sentences)
 
 
 def parameter_reference() -> str:
@@ -117,7 +140,7 @@ def parameter_reference() -> str:
         _section("## Tasks\n\nA task takes any key of a design, and:", TaskSpec, "", seen, Design),
         _section("## Models\n\nA name from the catalogue, a preset, or:", Recipe, "model", seen),
         _section("## The study and its chapters", StudySpec, "", seen, Design),
-        "## Readers\n\nUnder `data`, `reader` names one of these, and its keys stand beside it.",
+        "## Readers\n\nUnder `data`, `reader` names one of these, and any keys stand beside it.",
     ]
     for name in readers.names():
         module = readers.reader(name)

@@ -91,29 +91,29 @@ class StudySpec(Design):
     survey: Survey | None = None
     """For weighted prevalence in chapter 02."""
     audit: Audit = Audit()
-    """Chapter 04."""
+    """For chapter 04: the leak audit."""
     ablation: Ablation = Ablation()
-    """Chapter 05."""
+    """For chapter 05: which modelling choices matter."""
     transfer: Transfer = Transfer()
-    """Chapter 06."""
+    """For chapter 06: transfer between cohorts."""
     shap: Shap = Shap()
-    """Chapter 07."""
+    """For chapter 07: what the model relies on."""
     external: External | None = None
-    """Chapter 08."""
+    """For chapter 08: scoring an external cohort."""
     methylation: Methylation | None = None
-    """Chapter 09."""
+    """For chapter 09: differential methylation."""
     regression: Continuous = Continuous()
-    """Chapter 10."""
+    """For chapter 10: a continuous outcome."""
     spatial: Spatial = Spatial()
-    """Chapter 11."""
+    """For chapter 11: spatial validation."""
     fusion: Fusion = Fusion()
-    """Chapter 12."""
+    """For chapter 12: combining blocks."""
     tetramers: Tetramers = Tetramers()
-    """Chapter 13."""
+    """For chapter 13: models of 16S reads."""
     networks: Networks = Networks()
-    """Chapter 14."""
+    """For chapter 14: sequence networks."""
     reporting: Reporting = Reporting()
-    """Chapter 15."""
+    """For chapter 15: the paper's tables and checklist."""
 
     @model_validator(mode="before")
     @classmethod
