@@ -37,6 +37,8 @@ def _root(version: Annotated[bool, typer.Option("--version", help="Print it.")] 
 
 
 def main() -> None:
+    # A cohort's name may not fit the console's encoding.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="crosscohort")
     except (UserError, OSError) as error:
