@@ -113,9 +113,11 @@ def make_design(values: dict[str, Any], model: Any, preset: str | None) -> Desig
 
 
 def evaluate_table(table: Table, design: Design, **run: Any) -> Evaluation:
-    """`run` holds top-level parameters: `seed`, `jobs` and `device`."""
+    """`run` holds top-level parameters: `seed`, `jobs`, `device` and `offline`."""
     checked = Parameters.parse({"study": {}, **run})
-    engine = Engine(seed=checked.seed, jobs=checked.jobs, device=checked.device)
+    engine = Engine(
+        seed=checked.seed, jobs=checked.jobs, device=checked.device, offline=checked.offline
+    )
     data = build_dataset(table, design, reserved=set(filter(None, [design.split.column])))
     plan = make_plan(data, design.split, checked.seed, table.frame)
     return Evaluation(engine.cross_validate(data, design.model, plan), table, design, engine)

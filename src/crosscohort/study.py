@@ -96,6 +96,7 @@ class Study:
             jobs=self.jobs,
             device=run.device,
             quick=self.quick,
+            offline=run.offline,
             cache=self.cache,
             scheduler=run.scheduler,
         )

@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from inspect import signature
 from typing import Any, Self
 
@@ -33,6 +33,8 @@ class Runtime:
     """Grow a quarter of the trees."""
     portable: bool = False
     """The model will be saved or explained, so it cannot be one of cuML's."""
+    offline: bool = field(default=False, repr=False)
+    """Fetch no checkpoint. It changes no result, so it is left out of the cache's keys."""
 
 
 class Learner(BaseEstimator):
@@ -150,7 +152,9 @@ class Learner(BaseEstimator):
             recipe.name, recipe.params, continuous=not data.classes, rows=len(data)
         )
         blocks = within(data.blocks, self.features_.inputs_)
-        filled = offer(type(estimator), random_state=runtime.seed, blocks=blocks)
+        filled = offer(
+            type(estimator), random_state=runtime.seed, blocks=blocks, offline=runtime.offline
+        )
         if recipe.name != "logistic":
             filled |= offer(type(estimator), n_jobs=runtime.threads)
         estimator.set_params(**{key: filled[key] for key in filled if key not in recipe.params})

@@ -47,13 +47,15 @@ class Engine:
         jobs: int | None = None,
         device: str = "auto",
         quick: bool = False,
+        offline: bool = False,
         cache: Cache | None = None,
         scheduler: str | None = None,
     ) -> None:
         self.seed = seed
         self.cache = cache or Cache()
-        self.runtime = Runtime(seed, jobs or cpu_count(), devices.resolve(device), quick)
-        self.workers = Workers(self.runtime.threads, scheduler)
+        threads = jobs or cpu_count()
+        self.runtime = Runtime(seed, threads, devices.resolve(device), quick, offline=offline)
+        self.workers = Workers(threads, scheduler)
 
     def cross_validate(
         self, data: Dataset, recipe: Recipe, plan: Plan, probe: Probe | None = None
