@@ -141,6 +141,20 @@ def test_a_checkpoint_is_the_starting_point_and_the_control_ignores_it(name, pla
     assert (weights(backbone_rate=0, pretrained=False) - frozen).abs().max() > 1
 
 
+def test_offline_a_hub_name_is_sought_on_this_disk_alone(name, planted, monkeypatch):
+    X, y, _ = planted
+    asked = []
+
+    def hub(repository, *, local_files_only, **options):
+        asked.append(local_files_only)
+        return REFERENCE / name
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", hub)
+    for offline in (True, False):
+        SMALL[name](checkpoint="lab/model", offline=offline, epochs=1).fit(X[:8], y[:8])
+    assert asked == [True, False]
+
+
 def test_bad_input_is_named(planted):
     X, y, _ = planted
     with pytest.raises(UserError, match="1 of 2 runs have no reads"):

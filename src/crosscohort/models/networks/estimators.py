@@ -43,6 +43,7 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
 
     checkpoint: str | None = None
     pretrained: bool = True
+    offline: bool = False
     width: Annotated[int, Field(ge=4, le=4096, multiple_of=4)] = 16
     layers: Annotated[int, Field(ge=1, le=48)] = 1
     head: Literal["linear", "mlp", "cosine"] = "linear"
@@ -197,7 +198,7 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):
         if self.resume_folder is None:
             return None
         code = source_digest(Path(__file__).parent)
-        settings = self.get_params() | {"n_jobs": None}
+        settings = self.get_params() | {"n_jobs": None, "offline": None}
         key = digest(type(self).__name__, settings, self.backend_, code, *data)
         return Path(self.resume_folder) / f"{key}.pt"
 
@@ -216,7 +217,9 @@ class HyenaDNAClassifier(SequenceClassifier):
         if self.checkpoint is None:
             size = {"width": self.width, "inner_width": 2 * self.width, "layers": self.layers}
             return Hyena(**size, context=self.context, filter_width=self.width)
-        backbone = load_backbone(Hyena, self.checkpoint, pretrained=self.pretrained)
+        backbone = load_backbone(
+            Hyena, self.checkpoint, pretrained=self.pretrained, offline=self.offline
+        )
         if self.context > backbone.context:
             raise UserError(
                 f"context is {self.context:,}, but {self.checkpoint!r} takes at most "
@@ -241,7 +244,9 @@ class SetBERTClassifier(SequenceClassifier):
 
     def _backbone(self) -> Backbone:
         if self.checkpoint is not None:
-            return load_backbone(SetBert, self.checkpoint, pretrained=self.pretrained)
+            return load_backbone(
+                SetBert, self.checkpoint, pretrained=self.pretrained, offline=self.offline
+            )
         size = {"layers": self.layers, "heads": 4, "inner_width": 2 * self.width}
         return SetBert(ReadEncoder(**size, width=self.width, reach=self.window), **size)
 

@@ -58,9 +58,11 @@ def read_weights(folder: Path) -> dict[str, torch.Tensor]:
     raise UserError(f"{folder} holds neither {SAFETENSORS} nor {LIGHTNING}.")
 
 
-def load_backbone(kind: type[B], checkpoint: str, *, pretrained: bool = True) -> B:
+def load_backbone(
+    kind: type[B], checkpoint: str, *, pretrained: bool = True, offline: bool = False
+) -> B:
     """A checkpoint's architecture, with every one of its weights or, if not pretrained, none."""
-    folder = locate(checkpoint)
+    folder = locate(checkpoint, offline=offline)
     try:
         backbone = kind.from_config(read_json(folder / CONFIG))
     except (OSError, ValueError, KeyError, TypeError) as error:
