@@ -20,9 +20,9 @@ study:
       value: "0.70"
       fact: ibs_vs_healthy_svm_on_tetramers_test_auc
       why: BreCol's figure is for cancer and ours for IBS, so only the fall from test to holdout compares.
-    - {measure: "Holdout AUC, SVM on tetramers", value: "0.59", fact: ibs_vs_healthy_svm_on_tetramers_holdout_auc, why: As above.}
-    - {measure: "Test AUC, SVM on CAP 5", value: "0.77", fact: ibs_vs_healthy_svm_on_cap_5_test_auc, why: As above.}
-    - {measure: "Holdout AUC, SVM on CAP 5", value: "0.60", fact: ibs_vs_healthy_svm_on_cap_5_holdout_auc, why: As above.}
+    - {measure: "Holdout AUC, SVM on tetramers", value: "0.59", fact: ibs_vs_healthy_svm_on_tetramers_holdout_auc, why: "Both take all holdout runs together, not each study apart."}
+    - {measure: "Test AUC, SVM on CAP 5", value: "0.77", fact: ibs_vs_healthy_svm_on_cap_5_test_auc, why: "CAP 5 is a profile of 2,000 clusters of reads, BreCol's best feature set."}
+    - {measure: "Holdout AUC, SVM on CAP 5", value: "0.60", fact: ibs_vs_healthy_svm_on_cap_5_holdout_auc, why: "Another disease, and other studies."}
   data: {reader: metaibs}
   outcome: disease
   cohort: study
@@ -48,5 +48,6 @@ study:
           pseudocount: 1.0e-6
   model: {name: svm, label: Untuned SVM on tetramers, columns: tetramers, transform: clr, pseudocount: 1.0e-6}
   tetramers:
+    describe: [region, platform]
     example: colorectal
   chapters: [01_data_preparation, 02_descriptive_statistics, 03_grouped_cv, 13_tetramer_models, 14_sequence_networks, 15_reporting]

@@ -7,14 +7,16 @@ study:
   background: |
     BreCol (github.com/jedick/BreCol) gathers 2,040 stool 16S runs from 26 studies of breast and colorectal cancer. The 14 studies published before 2023 form the development set, and the 12 since then the holdout. It asks two questions: cancer or healthy, and, among cancers, breast or colorectal.
 
-    The list of runs is small and public, so the design and its split are always rebuilt here. The reads are not: BreCol's copy is 13 GB, and nothing fetches them unasked. After "crosscohort download brecol", the same parameter file fits every model. Until then, each model score on these pages is quoted from BreCol, and labelled as published.
+    The list of runs is small, so the design and its split are always rebuilt here. The reads are public too, but BreCol's copy is 13 GB, and nothing fetches them unasked. After "crosscohort download brecol", the same parameter file fits every model. Until then, each model score on these pages is quoted from BreCol, and labelled as published.
 
-    Three things differ from the published protocol. The feature set and the classifier are chosen by leaving development studies out, where BreCol chose the feature set on its test runs and headlines the classifier that did best on the holdout. Each AUC has an interval. And the reads used for clustering are drawn from the whole of a run's sample, not from its start.
+    With the reads, the feature set and the classifier are chosen by leaving development studies out. BreCol chose the feature set on its test runs, and for cancer type it headlines the classifier that did best on the holdout.
   limits:
-    - The models have been run on this design with generated reads only. No download from the real archive has been tried.
+    - Our models have run on this design with generated reads only, and no download from the real archive has been tried.
+    - The published AUCs have no intervals, and take all runs together, which rewards recognising the study.
     - Each study covers one cancer, so cancer type cannot be told apart from study, and its holdout has in effect 12 observations.
     - The archive serves forward and reverse reads apart, and reads are drawn in one pass, so the sampled reads will not be BreCol's own.
     - The partition follows the year of publication, which is not the year of collection.
+  contrast: {optimistic: diagnosis_svm_on_cap_5_test_auc, sound: diagnosis_svm_on_cap_5_holdout_auc, note: "test runs, or new studies"}
   published:
     - {measure: Training runs, value: "865", fact: train_runs}
     - {measure: Validation runs, value: "124", fact: validation_runs, why: "Not used here, as tuning leaves whole studies out of the training runs."}
@@ -35,7 +37,7 @@ study:
       value: "0.83"
       fact: cancer_type_knn_on_cap_5_holdout_auc
       why: Needs the reads. This is the best holdout score; the classifiers that did best on test gave 0.74 and 0.79.
-    - {measure: "Cancer type, holdout AUC (HyenaDNA, MLP head)", value: 0.79 ± 0.10, fact: cancer_type_hyenadna_mlp_holdout_auc, why: "Needs the reads. By default, chapter 14 trains a small network from scratch."}
+    - {measure: "Cancer type, holdout AUC (HyenaDNA, MLP head)", value: 0.79 ± 0.10, fact: cancer_type_hyenadna_mlp_holdout_auc, why: "Needs the reads. By default, our network is small and not pretrained."}
   # Add `reads: FOLDER` if the files are not where `crosscohort download brecol` puts them.
   data: {reader: brecol}
   outcome: diagnosis
@@ -49,9 +51,10 @@ study:
     cancer_type: {title: Cancer type, positive: colorectal_cancer, negative: breast_cancer}
   tetramers:
     split_column: split
+    describe: [year, cancer studied, BioProject]
     published:
       AUC as published by BreCol, for all runs together (± is the SD over three seeds):
-        - [Method, "Diagnosis: test", "Diagnosis: holdout", "Type: test", "Type: holdout"]
+        - [Method, "Cancer diagnosis: test", "Cancer diagnosis: holdout", "Cancer type: test", "Cancer type: holdout"]
         - [KNN on tetramers, "0.71", "0.58", "0.96", "0.41"]
         - [SVM on tetramers, "0.70", "0.59", "0.996", "0.71"]
         - [Random forest on tetramers, "0.73", "0.57", "0.99", "0.66"]
@@ -65,10 +68,32 @@ study:
         - ["SetBERT, MLP head", 0.61 ± 0.02, 0.58 ± 0.04, 0.98 ± 0.01, 0.62 ± 0.15]
         - ["SetBERT, cosine head", 0.65 ± 0.02, 0.56 ± 0.02, 0.97 ± 0.00, 0.71 ± 0.04]
       Diagnosis AUC in each study as published by BreCol, for its best CAP model:
-        - [Studies, AUC (test runs)]
-        - ["Breast, test", "AAM+13 0.21 (9), GJH+15 0.72 (19), GHB+18 0.62 (20), BVW+21 0.71 (29), BSR+22 0.60 (7), WZK+22 0.52 (15), ZZZ+22 1.00 (8)"]
-        - ["Colorectal, test", "ZTV+14 0.98 (23), BRRS16 0.73 (31), OKN+21 0.35 (23), YDS+21 1.00 (18), YWS+21 0.92 (20), DLT+22 0.78 (16), PCL+22 0.88 (10)"]
-        - ["Breast, holdout", "SKC+23 0.58, LBA+25 0.51, SYL+25 0.50, MTK+26 0.47, SVK+26 0.68, YTK+26 0.69"]
-        - ["Colorectal, holdout", "BWY+23 0.66, BRR+24 0.61, CAB+24 0.68, SGH+24 0.52, ARF+25 0.70, GYX+25 0.68"]
+        - [Study, Cancer, Part, Runs, AUC]
+        - [AAM+13, Breast, Test, "9", "0.21"]
+        - [GJH+15, Breast, Test, "19", "0.72"]
+        - [GHB+18, Breast, Test, "20", "0.62"]
+        - [BVW+21, Breast, Test, "29", "0.71"]
+        - [BSR+22, Breast, Test, "7", "0.60"]
+        - [WZK+22, Breast, Test, "15", "0.52"]
+        - [ZZZ+22, Breast, Test, "8", "1.00"]
+        - [ZTV+14, Colorectal, Test, "23", "0.98"]
+        - [BRRS16, Colorectal, Test, "31", "0.73"]
+        - [OKN+21, Colorectal, Test, "23", "0.35"]
+        - [YDS+21, Colorectal, Test, "18", "1.00"]
+        - [YWS+21, Colorectal, Test, "20", "0.92"]
+        - [DLT+22, Colorectal, Test, "16", "0.78"]
+        - [PCL+22, Colorectal, Test, "10", "0.88"]
+        - [SKC+23, Breast, Holdout, "43", "0.58"]
+        - [LBA+25, Breast, Holdout, "92", "0.51"]
+        - [SYL+25, Breast, Holdout, "20", "0.50"]
+        - [MTK+26, Breast, Holdout, "64", "0.47"]
+        - [SVK+26, Breast, Holdout, "52", "0.68"]
+        - [YTK+26, Breast, Holdout, "30", "0.69"]
+        - [BWY+23, Colorectal, Holdout, "89", "0.66"]
+        - [BRR+24, Colorectal, Holdout, "102", "0.61"]
+        - [CAB+24, Colorectal, Holdout, "120", "0.68"]
+        - [SGH+24, Colorectal, Holdout, "20", "0.52"]
+        - [ARF+25, Colorectal, Holdout, "40", "0.70"]
+        - [GYX+25, Colorectal, Holdout, "131", "0.68"]
   # networks: {size: published}   # fine-tunes the published checkpoints; needs a GPU
   chapters: [13_tetramer_models, 14_sequence_networks]

@@ -49,7 +49,7 @@ def test_the_published_recipe_runs_from_a_folder_with_both_controls(study, tmp_p
     assert {one["head"] for one in used} == {"cosine"}
     assert len({fit.holdout.score.tobytes() for fit in fits}) == 3
     assert family.declared.holdout.noted("backends") == ["torch (cpu, fp32)"]
-    assert report.setup_table([family])["Start"].tolist() == ["Pretrained"]
+    assert report.setup_table([family])["Starts from"].tolist() == ["A checkpoint"]
     assert "Pretraining HyenaDNA's backbone" in report.training_verdict(family)
 
 
@@ -74,6 +74,17 @@ def test_studies_that_each_hold_one_class_are_validated_and_reported(study):
     assert families[0].declared.holdout.plan.headline == "out_of_fold"
     _, curves = report.learning_curves(families, "Type")
     assert len(curves) == 4 and curves["Validation AUC"].between(0, 1).all()
-    assert "nan" not in report.holdout_scores(families, "study") + report.training_verdict(
-        *families
-    )
+    assert "nan" not in report.verdict(families, benchmark.logistic, "study")
+
+
+def test_a_control_is_compared_only_with_the_head_that_it_shares(study, monkeypatch):
+    pytest.importorskip("torch")
+    params = {"setbert": {"reads": 16, "epochs": 1}}
+    task = study(heads=["mlp", "linear"], seeds=2, params=params).task()
+    monkeypatch.setattr(Study, "quick", False)
+    benchmark = Benchmark(task)
+    family = networks.train_family(benchmark, "setbert")
+    assert list(family.heads) == ["mlp", "linear"]
+    assert [fit.recipe.params["head"] for fit in family.controls + family.reruns] == ["mlp"] * 2
+    assert set(report.gains_table([family], benchmark.logistic)["Network"]) == {"SetBERT, MLP head"}
+    assert "Over 2 seeds" in report.training_verdict(family)

@@ -1,13 +1,17 @@
+import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from crosscohort.analyses.read_models import Benchmark
 from crosscohort.data.readers import brecol
 from crosscohort.errors import UserError
+from crosscohort.report import read_models as report
 from crosscohort.resources import find_study, read_parameters
 from crosscohort.schema.study import Parameters
+from crosscohort.schema.tetramers import Tetramers
 from crosscohort.study import Study
 
 SMALL = {
@@ -60,6 +64,34 @@ def test_a_class_that_is_a_study_is_resampled_by_study(twin):
     prevalence = Benchmark(twin("cancer_type")).prevalence
     assert (prevalence.test.headline.value, prevalence.holdout.headline.value) == (1.0, 0.5)
     assert len(set(prevalence.holdout.clusters)) == 4
+
+
+def test_only_a_column_of_whole_cohorts_is_shown(twin):
+    table = Benchmark(twin(tetramers={"describe": ["Year"]})).protocols()
+    assert sorted(table["year"]) == [str(year) for year in range(2017, 2027)]
+    with pytest.raises(UserError, match="'run' has more"):
+        Benchmark(twin(tetramers={"describe": ["run"]})).protocols()
+
+
+def test_the_quoted_model_is_the_best_on_test_and_not_on_the_holdout():
+    rows = [["a", "0.9 ± 0.1", "0.55"], ["b", "0.8", "0.7"], ["c", "1", "not given"]]
+    table = pd.DataFrame(rows, columns=["Method", "Type: test", "Type: holdout"])
+    ((title, scores),) = report.quoted_scores([table], ["Type", "Other"]).items()
+    assert list(scores.index) == ["a", "b"]
+    assert re.findall(r"0\.\d+", report.quoted_best(scores, title, "study")) == ["0.90", "0.55"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"classifiers": ["svm", "svm"]}, "`label` of its own"),
+        ({"published": {"AUC": [["Method", "AUC"], ["svm"]]}}, "rows of that length"),
+        ({"published": {"AUC": []}}, "rows of that length"),
+    ],
+)
+def test_faulty_settings_are_refused_before_any_fit(settings, cause):
+    with pytest.raises(UserError, match=cause):
+        Tetramers.parse(settings)
 
 
 def test_it_needs_a_holdout(twin):

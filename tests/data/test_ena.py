@@ -167,7 +167,7 @@ def serve_brecol(archive, length):
     runs = brecol.design(Context(offline=True)).frame
     samples = runs.rename(columns={"study": "cohort", "diagnosis": "label"})
     generated = simulate_reads(np.random.default_rng(0), samples, reads=2100, length=length)
-    archive.runs, archive.projects = {}, set(runs["projects"].str.split(",").explode())
+    archive.runs, archive.projects = {}, set(runs["BioProject"].str.split(",").explode())
     for run, reads in zip(runs["run"], generated, strict=True):
         text = b"".join(b"@r\n%b\n+\n%b\n" % (read, b"I" * len(read)) for read in reads)
         archive.files[f"{run}_1.fastq.gz"] = gzip.compress(text, 1)

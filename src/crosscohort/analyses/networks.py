@@ -18,7 +18,9 @@ QUICK_EPOCHS = 3
 def obstacle(study: Study) -> str:
     """Why no network can be trained, or nothing if one can."""
     if not all("reads" in task.data.blocks for task in study.tasks):
-        return "No reads were given, so no network was trained. With them, this page trains them."
+        reason = "No network was trained, because the reads are not on disk."
+        quoted = " The chapter on tetramer models quotes the published scores."
+        return reason + quoted * bool(study.spec.tetramers.published)
     return "" if find_spec("torch") else ENABLE
 
 

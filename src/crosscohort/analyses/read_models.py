@@ -1,15 +1,21 @@
 """Models of amplicon reads, scored on a test share of the development studies and on a holdout."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from crosscohort.data.build import as_labels
+from crosscohort.data.dataset import Dataset
 from crosscohort.errors import UserError
+from crosscohort.models.catalogue import build_representation
 from crosscohort.models.recipe import Recipe
+from crosscohort.report.description import standardised
+from crosscohort.report.read_models import Scored
+from crosscohort.schema.tetramers import LOG_RATIOS
+from crosscohort.stats.descriptive import variance_share
 from crosscohort.study import Task
 from crosscohort.validation.engine import Job
 from crosscohort.validation.held_out import HeldOut
@@ -19,27 +25,12 @@ from crosscohort.validation.splitters import Fold, grouped_kfold
 
 TEST_PARTS = 5
 QUICK_FEATURES, QUICK_CLUSTERS = 2, 100
-
-
-@dataclass(frozen=True)
-class Scored:
-    """One fit's predictions: for runs of the studies that it trained on, and of the holdout."""
-
-    test: HeldOut
-    holdout: HeldOut
-
-    @property
-    def recipe(self) -> Recipe:
-        return self.holdout.recipe
-
-    @property
-    def development(self) -> float:
-        """The AUC on inner folds of the training runs, which alone may guide a choice."""
-        score = self.holdout.details[0].get("inner_score")
-        return np.nan if score is None else score
+LOGISTIC = Recipe.parse({"name": "logistic"} | LOG_RATIOS)
 
 
 class Benchmark:
+    """A task's train, test and holdout runs, and the models that are fitted on the first."""
+
     def __init__(self, task: Task) -> None:
         self.task, self.data, self.settings = task, task.data, task.study.spec.tetramers
         if len(task.plan.folds) != 1 or task.plan.internal:
@@ -58,8 +49,7 @@ class Benchmark:
         """The development rows to train on, and those to test."""
         if (parts := self._given_parts()) is None:
             data = self.data.take(development)
-            # Stratified by cohort as well as by class.
-            data = replace(data, outcome=data.cohort_codes * len(data.classes) + data.outcome)
+            data = replace(data, outcome=_strata(data))
             fold = grouped_kfold(data, data.subject, TEST_PARTS, seed=self.task.study.seed)[0]
             return development[fold.train], development[fold.test]
         train, test = (development[parts[development] == name] for name in ("train", "test"))
@@ -85,29 +75,31 @@ class Benchmark:
         return {"train": sizes["train"]} | dict(sorted(sizes.items(), reverse=True))
 
     def design(self) -> pd.DataFrame:
-        """A row per cohort, development first: its part, its classes and its reads' length."""
+        """A row per cohort, development first: its part, and its runs in each class."""
         table = self.data.counts()[list(self.data.classes)]
         held = table.index.isin(self.data.cohort[self.holdout])
         table.insert(0, "Part", np.where(held, "Holdout", "Development"))
-        if self.has_reads:
-            lengths = self.data.features["reads"].map(lambda run: run.mean_length())
-            table["Read length"] = lengths.groupby(self.data.cohort).median().round().astype(int)
         return table.sort_values("Part", kind="stable")
 
+    def protocols(self) -> pd.DataFrame:
+        """A row per cohort: its part, the `describe` columns, and the medians of its reads."""
+        table = self.design()[["Part"]]
+        for name, column in self.task.columns(self.settings.describe).items():
+            by_cohort = column.astype("string").groupby(self.data.cohort)
+            if by_cohort.nunique().max() > 1:
+                raise UserError(f"`describe` takes one value per cohort, but {name!r} has more.")
+            table[str(name)] = by_cohort.first()
+        if self.has_reads:
+            sizes = [(run.total, run.mean_length()) for run in self.data.features["reads"]]
+            runs = pd.DataFrame(sizes, columns=["Reads per run", "Read length"])
+            table[runs.columns] = runs.groupby(self.data.cohort).median().round().astype(int)
+        return table
+
     def variance_shares(self) -> tuple[float, float]:
-        """The share of the variance in log tetramer fractions due to cohort, and then to class."""
-        values = np.log(self.data.select(["tetramers"]).features + 1e-6)
-        values = values.sub(values.mean(axis=1), axis=0)
-        groupings = (
-            [np.zeros(len(values))],
-            [self.data.cohort],
-            [self.data.cohort, self.data.outcome],
-        )
-        total, in_cohorts, in_classes = (
-            np.square(values - values.groupby(keys).transform("mean")).sum().sum()
-            for keys in groupings
-        )
-        return 1 - in_cohorts / total, (in_cohorts - in_classes) / total
+        """The share of the tetramers' variance due to cohort, and what class adds to it."""
+        values = standardised(self.data.select(["tetramers"]), LOGISTIC)
+        between = variance_share(values, self.data.cohort_codes)
+        return between, max(0.0, variance_share(values, _strata(self.data)) - between)
 
     @cached_property
     def prevalence(self) -> Scored:
@@ -116,7 +108,8 @@ class Benchmark:
         classes = pd.DataFrame(np.eye(len(data.classes))[data.outcome[self.train]])
         shares = classes.groupby(data.cohort[self.train]).mean().reindex(data.cohort[rows])
         probability = shares.fillna(classes.mean()).to_numpy()
-        recipe = Recipe.parse({"name": "majority", "label": "Prevalence alone"})
+        label = f"Knowing only the {self.task.spec.cohort_word}"
+        recipe = Recipe.parse({"name": "majority", "label": label})
         predictions = rows, np.zeros_like(rows), probability, calls(probability, 0.5)
         details = [dict.fromkeys(["inner_split", "backends", "notes"])]
         seed = self.task.study.seed
@@ -128,19 +121,21 @@ class Benchmark:
         if not self.task.study.quick:
             return self.settings.features
         return {
-            name: step | {"clusters": QUICK_CLUSTERS}
-            if step["name"] == "cluster_profiles"
-            else step
+            name: step | ({"clusters": QUICK_CLUSTERS} if _clusters(step) else {})
             for name, step in list(self.settings.features.items())[:QUICK_FEATURES]
+        }
+
+    def cluster_settings(self) -> dict[str, dict]:
+        """Every argument, defaults included, of the feature sets that cluster reads."""
+        return {
+            name: build_representation(step).get_params()
+            for name, step in self.features.items()
+            if _clusters(step)
         }
 
     @cached_property
     def candidates(self) -> dict[tuple[str, str], Scored]:
         """By feature set and classifier."""
-        if len({model.title for model in self.settings.classifiers}) < len(
-            self.settings.classifiers
-        ):
-            raise UserError("Give each of `tetramers.classifiers` a `label` of its own.")
         recipes = {
             (name, model.title): self._on_features(model, name)
             for name in self.features
@@ -158,8 +153,7 @@ class Benchmark:
 
     @cached_property
     def logistic(self) -> Scored:
-        baseline = Recipe.parse({"name": "logistic", "transform": "clr", "pseudocount": 1e-6})
-        return self.score([self._on_features(baseline, next(iter(self.features)))])[0]
+        return self.score([self._on_features(LOGISTIC, next(iter(self.features)))])[0]
 
     def remedies(self) -> dict[str, Scored]:
         """The chosen model with each change, and with all. KNN takes no weights."""
@@ -190,3 +184,12 @@ class Benchmark:
         tested = np.isin(result.rows, self.test)
         internal = replace(self.plan, internal=True)
         return Scored(replace(result.where(tested), plan=internal), result.where(~tested))
+
+
+def _strata(data: Dataset) -> np.ndarray:
+    """A code for each class within each cohort."""
+    return data.cohort_codes * len(data.classes) + data.outcome
+
+
+def _clusters(step: dict) -> bool:
+    return step.get("name") == "cluster_profiles"

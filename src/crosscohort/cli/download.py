@@ -58,7 +58,7 @@ def _accessions(sources: list[str]) -> tuple[list[str], list[str]]:
         if source == "brecol":
             runs = brecol.design(Context()).frame
             accessions += runs["run"].tolist()
-            projects += runs["projects"].str.split(",").explode().unique().tolist()
+            projects += runs["BioProject"].str.split(",").explode().unique().tolist()
         elif Path(source).is_file():
             accessions += Path(source).read_text("utf-8-sig", errors="replace").split()
         else:

@@ -29,8 +29,12 @@ class Family:
         return next(iter(self.heads.values()))
 
     @property
+    def seeds(self) -> list[Scored]:
+        return [self.declared, *self.reruns]
+
+    @property
     def title(self) -> str:
-        return entry(self.declared.holdout.recipe.name).title
+        return entry(self.declared.recipe.name).title
 
 
 def _record(result: Scored) -> dict[str, np.ndarray]:
@@ -41,17 +45,17 @@ def setup_table(families: Sequence[Family]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Network": family.title,
-            "Start": "Random" if from_scratch([family]) else "Pretrained",
+            "Starts from": "Random weights" if from_scratch([family]) else "A checkpoint",
             "Weights": int(_record(family.declared)["weights"]),
             "Bases seen per run, at most": int(_record(family.declared)["bases"]),
-            "Back end": words.joined(family.declared.holdout.noted("backends")),
+            "Ran on": words.joined(family.declared.holdout.noted("backends")),
         }
         for family in families
     )
 
 
 def from_scratch(families: Sequence[Family]) -> bool:
-    return not any(family.declared.holdout.recipe.params.get("checkpoint") for family in families)
+    return not any(family.declared.recipe.params.get("checkpoint") for family in families)
 
 
 def validation(family: Family, cohort: str) -> str:
@@ -84,12 +88,12 @@ def learning_curves(families: Sequence[Family], subject: str) -> Drawn:
             curves = {"Training loss": "losses", "Validation AUC": "validation_scores"}
             table = pd.DataFrame({name: pd.Series(record[key]) for name, key in curves.items()})
             table.index = pd.RangeIndex(1, len(table) + 1, name="Epoch")
-            label = result.holdout.recipe.title.removeprefix(f"{family.title}, ")
+            label = result.recipe.title.removeprefix(f"{family.title}, ")
             above.plot(table["Training loss"], label=label, markersize=3, **look)
             below.plot(table["Validation AUC"], markersize=3, **look)
             kept = table["Validation AUC"].loc[[int(record["best_epoch"])]]
             below.plot(kept, "o", markersize=9, fillstyle="none", color=look["color"])
-            numbers.append(table.reset_index().assign(Model=result.holdout.recipe.title))
+            numbers.append(table.reset_index().assign(Model=result.recipe.title))
         above.set_title(f"{family.title}: training")
         below.set(title=f"{family.title}: validation", xlabel="Epoch")
         below.axhline(0.5, color=GREY, linestyle=":", linewidth=1, zorder=0)
@@ -105,68 +109,67 @@ def stopping(families: Sequence[Family]) -> str:
     records = [_record(one) for family in families for one in family.heads.values()]
     first = sum(record["best_epoch"] == 1 < len(record["losses"]) for record in records)
     last = sum(record["best_epoch"] == len(record["losses"]) for record in records)
-    share = f"of {words.count(len(records), 'trained network')}"
+    share = f"of {words.count(len(records), 'network')}"
     sentences = {
-        f"For {first} {share}, no later epoch beats the first on the validation runs.": first,
+        f"For {first} {share}, validation keeps the first epoch: further training does not "
+        "improve the AUC on runs that were set aside.": first,
         f"For {last} {share}, the last epoch is kept, so longer training might help.": last,
     }
     return " ".join(sentence for sentence, number in sentences.items() if number)
 
 
-def holdout_scores(families: Sequence[Family], cohort: str) -> str:
-    areas = {family.title: family.declared.holdout.headline for family in families}
-    scores = words.joined(f"{name} scores {area}" for name, area in areas.items())
-    chance = "" if any(area.low > 0.5 for area in areas.values()) else ": no clear gain on chance"
-    return f"In the holdout {words.plural(cohort)}, {scores}{chance}."
-
-
 def holdout_range(families: Sequence[Family], logistic: Scored, subject: str) -> str:
     areas = [one.holdout.headline.value for family in families for one in family.heads.values()]
     return (
-        f"{subject}: on the holdout, networks score {min(areas):.2f} to {max(areas):.2f} and "
-        f"logistic regression {logistic.holdout.headline.value:.2f}"
+        f"{subject}: on the holdout, trained networks score {min(areas):.2f} to {max(areas):.2f} "
+        f"and logistic regression {logistic.holdout.headline.value:.2f}"
     )
 
 
 def gains_table(families: Sequence[Family], logistic: Scored) -> pd.DataFrame:
+    """The declared heads alone, since only they differ from a control in one thing."""
     return pd.DataFrame(
         {
-            "Network": result.holdout.recipe.title,
-            "Holdout AUC": result.holdout.headline,
-            "Over untrained backbone": result.holdout.minus(family.controls[0].holdout),
-            "Over logistic regression": result.holdout.minus(logistic.holdout),
+            "Network": family.declared.recipe.title,
+            "Compared with": other.recipe.title,
+            "Its AUC": other.holdout.headline.value,
+            "The network's gain": family.declared.holdout.minus(other.holdout),
         }
         for family in families
-        for result in family.heads.values()
+        for other in [*family.controls, logistic]
     )
 
 
 def training_verdict(family: Family) -> str:
     """What training, pretraining and the seed each change."""
-    declared = family.declared.holdout
     sentences = []
     for what, control in zip(["Training", "Pretraining"], family.controls, strict=False):
-        gain = declared.minus(control.holdout)
+        gain = family.declared.holdout.minus(control.holdout)
         effect = words.versus(gain, "raises", "lowers", "does not clearly change")
-        sentences.append(f"{what} {family.title}'s backbone {effect} its holdout AUC: {gain:+.2f}.")
+        sentences.append(f"{what} {family.title}'s backbone {effect} its holdout AUC.")
     if family.reruns:
-        areas = [one.holdout.headline.value for one in [family.declared, *family.reruns]]
+        areas = [one.holdout.headline.value for one in family.seeds]
         sentences.append(
             f"Over {len(areas)} seeds, that AUC runs from {min(areas):.2f} to {max(areas):.2f}."
         )
     return " ".join(sentences)
 
 
-def verdict(families: Sequence[Family], logistic: Scored) -> str:
-    """The declared heads against the linear baseline, on the holdout."""
-    gains = {family.title: family.declared.holdout.minus(logistic.holdout) for family in families}
+def verdict(families: Sequence[Family], logistic: Scored, cohort: str) -> str:
+    """The declared heads against the linear baseline, and then their own scores."""
     outcomes: dict[str, list[str]] = {}
-    for name, gain in gains.items():
-        outcome = words.versus(gain, "better than", "worse than", "not clearly different from")
-        outcomes.setdefault(outcome, []).append(name)
-    clauses = [
+    for family in families:
+        gain = family.declared.holdout.minus(logistic.holdout)
+        outcome = words.versus(gain, "better", "worse", "not clearly better")
+        outcomes.setdefault(outcome, []).append(family.title)
+    first, *rest = (
         f"{words.joined(names)} {'is' if len(names) == 1 else 'are'} {outcome}"
         for outcome, names in outcomes.items()
-    ]
-    baseline = logistic.holdout.headline.value
-    return f"{words.joined(clauses)} logistic regression, at {baseline:.2f}."
+    )
+    clauses = ", and ".join([f"{first} than logistic regression", *rest])
+    areas = {family.title: family.declared.holdout.headline for family in families}
+    scores = words.joined(f"{area} for {name}" for name, area in areas.items())
+    return (
+        f"In unseen {words.plural(cohort)}, {clauses}. The AUC is {scores}, "
+        f"against {logistic.holdout.headline.value:.2f}."
+    )

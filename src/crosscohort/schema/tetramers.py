@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from crosscohort.errors import UserError
+from crosscohort.models.recipe import Recipe
 from crosscohort.schema.task import Model
 from crosscohort.settings import Settings
 
@@ -30,10 +32,8 @@ GRIDS = {
         "min_samples_leaf": [1, 2],
     },
 }
-CLASSIFIERS: list[Any] = [
-    {"name": name, "transform": "clr", "pseudocount": 1e-6, "tune": grid}
-    for name, grid in GRIDS.items()
-]
+LOG_RATIOS = {"transform": "clr", "pseudocount": 1e-6}
+CLASSIFIERS: list[Any] = [{"name": name, "tune": grid} | LOG_RATIOS for name, grid in GRIDS.items()]
 
 
 class Tetramers(Settings):
@@ -45,7 +45,25 @@ class Tetramers(Settings):
     """A column that marks development runs `train` or `test`. By default, a fifth are tested."""
     length: int = Field(default=150, ge=4)
     """The common read length that is tried as a remedy."""
+    describe: list[str] = []
+    """Columns with one value per cohort, such as its platform, to show in the table of cohorts."""
     example: str | None = None
     """An auxiliary task to show as a worked example."""
     published: dict[str, list[list[str]]] = {}
-    """Tables to quote, by caption. The first row of each is its header."""
+    """Tables to quote, by caption, header first. Columns headed `TITLE: test` and
+    `TITLE: holdout`, for a task's title, are drawn too."""
+
+    @field_validator("classifiers")
+    @classmethod
+    def _refuse_namesakes(cls, models: list[Recipe]) -> list[Recipe]:
+        if len({model.title for model in models}) < len(models):
+            raise UserError("Give each classifier a `label` of its own.")
+        return models
+
+    @field_validator("published")
+    @classmethod
+    def _refuse_ragged_tables(cls, tables: dict[str, list]) -> dict[str, list]:
+        for caption, rows in tables.items():
+            if len(rows) < 2 or len(set(map(len, rows))) > 1 or len(set(rows[0])) < len(rows[0]):
+                raise UserError(f"{caption!r} needs distinct headers, and rows of that length.")
+        return tables

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from crosscohort.data import ena
+from crosscohort.data.frames import read_frame
 from crosscohort.data.read_files import Sampling, with_read_files, with_reads
 from crosscohort.data.registry import sources
 from crosscohort.data.simulate import TWIN_SEED, simulate_samples
@@ -14,6 +15,7 @@ from crosscohort.data.simulate_reads import simulate_runs
 from crosscohort.data.table import Context, Table
 from crosscohort.errors import UserError
 
+SHEET_COLUMNS = ("Run", "Subject_ID", "BioSample", "sample_label", "sample_used")
 FEWEST_PRESENT = 0.9
 """The archive may lack a few runs. Fewer files than this share is an unfinished download."""
 
@@ -42,18 +44,18 @@ def read(options: Options, context: Context) -> Table:
         if options.reads:
             raise UserError(f"{folder}: {problem}")
         table = replace(table, blocks={"design": ["year"]})
-        return table.note(f"{problem} Until then, only the design is analysed.")
+        return table.note(problem)
     files = [path for path in paths if path]
     return with_read_files(table.keep(present, "With a file of reads"), files, options, context)
 
 
 def design(context: Context) -> Table:
     """The runs that BreCol uses, with its split."""
-    studies = pd.read_csv(context.fetch("brecol/datasets.csv"), dtype=str)
+    studies = read_frame(context.fetch("brecol/datasets.csv"), numeric=())
     sheets = []
     for study in studies.to_dict("records"):
         name = f"brecol/{study['cancer_type']}/{study['study_name']}.csv"
-        sheet = pd.read_csv(context.fetch(name), dtype=str)
+        sheet = read_frame(context.fetch(name), categorical=SHEET_COLUMNS, numeric=())
         columns = {
             "run": sheet["Run"],
             "study": study["study_name"],
@@ -61,7 +63,7 @@ def design(context: Context) -> Table:
             "diagnosis": sheet["sample_label"],
             "year": int(study["study_year"]),
             "cancer studied": study["cancer_type"],
-            "projects": study["ncbi_bioproject"],
+            "BioProject": study["ncbi_bioproject"],
             "partition": study["partition"],
             "used": sheet["sample_used"].str.upper() == "TRUE",
         }
@@ -106,7 +108,8 @@ def simulate(options: Options) -> Table:
     cancer = pd.Series(np.where(number % 2, "colorectal", "breast"))
     samples["label"] = samples["label"].mask(samples["label"] == "cancer", cancer + "_cancer")
     frame = samples.rename(columns={"sample": "run", "cohort": "study", "label": "diagnosis"})
-    frame["year"], frame["cancer studied"], frame["projects"] = 2017 + number, cancer, "none"
+    frame["year"], frame["cancer studied"] = 2017 + number, cancer
+    frame["BioProject"] = "none"
     frame["partition"] = np.where(number < 6, "development", "holdout")
     frame["split"] = published_split(frame)
     return with_reads(Table(frame), simulate_runs(rng, samples))

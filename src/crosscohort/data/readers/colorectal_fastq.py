@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 import numpy as np
 import pandas as pd
 
+from crosscohort.data.frames import read_frame
 from crosscohort.data.read_files import Sampling, with_read_files, with_reads
 from crosscohort.data.registry import sources
 from crosscohort.data.simulate import TWIN_SEED, simulate_samples
@@ -23,7 +24,7 @@ def public_files(options: Options) -> list[str]:
 
 
 def read(options: Options, context: Context) -> Table:
-    sheet = pd.read_csv(context.fetch(f"{FOLDER}samples.tsv"), sep="\t")
+    sheet = read_frame(context.fetch(f"{FOLDER}samples.tsv"), numeric=())
     files = {
         PurePosixPath(name).name.replace("-", "_").partition("_")[0]: name
         for name in public_files(options)
