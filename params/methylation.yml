@@ -27,17 +27,17 @@ study:
       value: 22 of 332,284
       fact: hits_published_rule
       why: Other data, with 500 CpGs. The same rule, which adjusts for nothing.
-    - measure: Hits in the linear model, unadjusted, before masks
+    - measure: Hits in the linear model, unadjusted
       value: not done
-      fact: hits_unadjusted
-      why: All 500 CpGs, so more than the chapter finds after its mask. With no fold-change threshold, small shifts count.
+      fact: hits_unadjusted_masked
+      why: Cross-reactive probes are masked. With no threshold on the fold change, small shifts count.
     - measure: The same, adjusted for sex, age, smoking and cell fractions
       value: not done
-      fact: hits_cell_adjusted
+      fact: hits_cell_adjusted_masked
       why: The published analysis adjusts for none of these.
-    - measure: Percentage of autosomal CpGs lost by requiring a reading from everyone
-      value: "61"
-      fact: melon_percent_incomplete
+    - measure: Share of autosomal CpGs lost by requiring a reading from everyone
+      value: "0.606"
+      fact: melon_share_incomplete
       why: Ours is from melon's 12 arrays. The loss grows with each sample, and the study had 1,199.
 
   data: {reader: gse42861}
@@ -46,7 +46,7 @@ study:
   tasks:
     arthritis: {title: Arthritis vs control, outcome: disease, positive: arthritis}
     melon:
-      title: The melon arrays, by sex
+      title: The melon arrays
       auxiliary: true
       data: {reader: melon}
       outcome: sex
@@ -60,3 +60,8 @@ study:
         [sex, age, smoking, CD4 T cells, CD8 T cells, monocytes, B cells, NK cells, eosinophils]
     further_tasks: [melon]
   chapters: [09_methylation]
+  contrast:
+    measure: CpGs that differ between the groups
+    optimistic: hits_unadjusted_masked
+    sound: hits_cell_adjusted_masked
+    note: unadjusted, or adjusted for blood cells

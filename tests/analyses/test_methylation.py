@@ -5,6 +5,7 @@ import pytest
 from crosscohort.analyses.methylation import differential, further
 from crosscohort.data.methylation.simulate import PLANTED
 from crosscohort.errors import UserError
+from crosscohort.report import methylation as report
 from crosscohort.schema.study import Parameters
 from crosscohort.study import Study
 from tests.methylation_files import write_exports
@@ -21,6 +22,7 @@ def test_public_data_gives_limmas_counts_and_the_known_cascade(real_data, tmp_pa
     assert result.kept.sum() == 500 - 29
     steps = melon.cascade(melon.published_filters)[1]["Probes left"]
     assert list(steps.iloc[[0, 1, 2, -1]]) == [3363, 2217, 2177, 2107]
+    assert melon.incomplete == pytest.approx(70 / 2177)
 
 
 def test_adjustment_leaves_the_twins_planted_probes(tmp_path, monkeypatch):
@@ -31,6 +33,11 @@ def test_adjustment_leaves_the_twins_planted_probes(tmp_path, monkeypatch):
     assert planted <= hits and len(hits) <= PLANTED + 3
     assert result.counts["hits"]["unadjusted"] > 5 * PLANTED
     assert list(result.enrichment("cell_adjusted").query("enriched")["set"]) == ["Simulated set 1"]
+    effect, width = result.shrinkage()
+    assert effect < 0.3 and width < 1.5
+    assert "comes with the cell-adjusted model" in report.verdict(
+        result.counts, result.contrast, result.kept.sum(), 0.05
+    )
 
 
 @pytest.fixture
@@ -55,10 +62,42 @@ def test_own_study_adjusts_for_age_and_cohort_by_default(own):
     assert result.contrast.covariates == {"unadjusted": [], "adjusted": ["Age", "site"]}
     assert result.contrast.describe() == "ill (n = 10) against well (n = 10)"
     assert result.annotated("adjusted").loc["cg00000005", "genes"] == "GENE2"
+    assert result.published.loc["cg00000005", "genes"] == "GENE2"
+
+
+@pytest.mark.parametrize(
+    ("hits", "start", "end"),
+    [
+        ([0, 0], "None of 200 probes differs", "the same as with no adjustment."),
+        ([9, 1], "1 of 200 probes differs", "against 9 with no adjustment."),
+        ([2, 5], "5 of 200 probes differ ", "against 2 with no adjustment."),
+    ],
+)
+def test_the_answer_leads_with_the_primary_model(own, hits, start, end):
+    contrast = differential(own()).contrast
+    said = report.verdict(pd.DataFrame({"hits": hits}, list(contrast.designs)), contrast, 200, 0.05)
+    assert said.startswith(start)
+    assert said.endswith(f"{end} The covariates are Age and site.")
+
+
+def test_thinning_never_hides_a_hit_behind_another_probe(own):
+    result = differential(own())
+    table = result.published.assign(log2_fold_change=0.2, mann_whitney_p=1e-9, hit=False)
+    table.loc["cg00000007", ["log2_fold_change", "hit"]] = 0.2000001, True
+    table.loc["cg00000008", "log2_fold_change"] = -3
+    drawn = report.published_volcano(table, result.contrast, 0.05, 0.2)[1]
+    assert len(drawn) == 3
+    assert list(drawn.query("hit")["probe"]) == ["cg00000007"]
 
 
 def test_the_cohort_is_adjusted_for_however_it_is_spelt(own):
     assert differential(own(cohort="Site")).contrast.covariates["adjusted"] == ["Age", "site"]
+
+
+def test_the_thresholds_can_be_set(own):
+    loose, large = (differential(own({"q": 0.9999, "fold_change": size})) for size in (0, 5))
+    assert loose.counts["hits"].min() > 10 and loose.published["hit"].sum() > 10
+    assert not large.published["hit"].any()
 
 
 def test_changed_groups_miss_the_cache(own):

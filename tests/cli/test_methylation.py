@@ -61,6 +61,14 @@ def test_bad_input_is_named_and_nothing_is_written(run, change, options, message
     assert (status, message in said, Path("out.csv").exists()) == (2, True, False), said
 
 
+def test_codes_can_be_adjusted_for_as_categories(run):
+    samples = pd.read_csv("samples.csv")
+    samples.assign(plate=pd.factorize(samples["batch"])[0] ** 2).to_csv("samples.csv", index=False)
+    run("--covariate", "batch", output="words.csv")
+    run("--categorical", "plate", "--positive", "0")
+    np.testing.assert_allclose(pd.read_csv("out.csv")["t"], -pd.read_csv("words.csv")["t"])
+
+
 def test_an_input_is_never_overwritten(run):
     assert run(output="betas.csv")[0] == 2
     assert Path("betas.csv").read_bytes() == (FROZEN / "gaps_betas.csv").read_bytes()

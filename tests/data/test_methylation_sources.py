@@ -146,5 +146,7 @@ def test_cascade_counts_each_step(tmp_path):
     arrays = open_arrays(ArrayFiles(**settings), Context()).aligned(pd.Index(probes))
     kept, steps = cascade(pd.DataFrame(shares, probes), arrays, Filters())
     assert list(np.array(probes)[kept]) == ["cg00000003", "cg00000005"]
-    assert list(steps["Probes left"]) == [7, 6, 5, 4, 3, 2, 2]
-    assert steps["Removed"].iloc[-1] == "not run: no SNP columns"
+    assert list(steps["Probes left"]) == [7, 6, 5, 4, 3, 3, 2]
+    assert steps["Not run"].dropna().to_dict() == {5: "no SNP columns"}
+    none = Filters(cg_only=False, autosomes_only=False, max_missing=0.06, masks=False)
+    assert cascade(pd.DataFrame(shares, probes), arrays, none)[0].all()

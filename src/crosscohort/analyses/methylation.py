@@ -44,6 +44,11 @@ class Differential:
         return self.cascade()[0]
 
     @cached_property
+    def unmasked(self) -> np.ndarray:
+        """The probes that pass every filter but the masks."""
+        return self.cascade(self.settings.filters.replace(masks=False))[0]
+
+    @cached_property
     def models(self) -> dict[str, pd.DataFrame]:
         """Each model's moderated test of the probes that pass every filter."""
         tests = {
@@ -63,12 +68,23 @@ class Differential:
     @cached_property
     def counts(self) -> pd.DataFrame:
         """Hits and inflation under each model, with the masks and before them."""
-        unmasked = self.cascade(self.settings.filters.replace(masks=False))[0]
         rows = {}
         for model, test in self.models.items():
-            before = (moderated_test(self.scanned, model, unmasked)["q"] < self.settings.q).sum()
-            rows[model] = int(before), int(test["hit"].sum()), inflation(test["p"])
+            before = moderated_test(self.scanned, model, self.unmasked)["q"] < self.settings.q
+            rows[model] = int(before.sum()), int(test["hit"].sum()), inflation(test["p"])
         return pd.DataFrame(rows.values(), list(rows), ["before_masks", "hits", "inflation"])
+
+    def shrinkage(self) -> tuple[float, float] | None:
+        """At the first model's hits, the primary model's median share of their effect and interval.
+
+        An effect that shrinks was carried by the covariates; an interval that widens is lost power.
+        """
+        first, *others = self.models.values()
+        if not others or not first["hit"].any():
+            return None
+        before, after = first[first["hit"]], others[-1][first["hit"]]
+        width = (after["high"] - after["low"]) / (before["high"] - before["low"])
+        return (after["effect"] / before["effect"]).median(), width.median()
 
     @property
     def published_filters(self) -> Filters:
@@ -79,11 +95,19 @@ class Differential:
     def published(self) -> pd.DataFrame:
         """The unadjusted tests of beta values. A hit needs Mann-Whitney and the fold change."""
         columns = ["median_1", "median_0", "log2_fold_change", "welch_p", "mann_whitney_p"]
-        table = self.scanned.loc[self.cascade(self.published_filters)[0], columns]
+        complete = self.cascade(self.published_filters)[0]
+        table = self.scanned.loc[complete, columns]
         for test in "welch", "mann_whitney":
             table[f"{test}_q"] = benjamini_hochberg(table[f"{test}_p"])
         large = table["log2_fold_change"].abs() > self.settings.fold_change
-        return table.assign(hit=(table["mann_whitney_q"] < self.settings.q) & large)
+        table["hit"] = (table["mann_whitney_q"] < self.settings.q) & large
+        return self._with_manifest(table, complete)
+
+    @property
+    def incomplete(self) -> float:
+        """The share of probes lost by requiring a usable reading from everyone."""
+        eligible = self.cascade(self.published_filters.replace(max_missing=1))[0]
+        return 1 - len(self.published) / eligible.sum()
 
     @property
     def places(self) -> pd.DataFrame:
@@ -95,14 +119,18 @@ class Differential:
 
     def annotated(self, model: str) -> pd.DataFrame:
         """One model's results with the manifest's columns."""
-        scanned = self.scanned
-        about = {
-            "beta_difference": scanned["mean_1"] - scanned["mean_0"],
-            "samples": (scanned["n_0"] + scanned["n_1"]).astype(int),
-        }
-        if self.arrays.manifest is not None:
-            about |= self.arrays.manifest.drop(columns="snp", errors="ignore").items()
-        return self.models[model].assign(**{k: v.array[self.kept] for k, v in about.items()})
+        scanned = self.scanned.loc[self.kept, ["mean_0", "mean_1", "n_0", "n_1"]]
+        table = self.models[model].assign(
+            beta_difference=scanned["mean_1"] - scanned["mean_0"],
+            samples=(scanned["n_0"] + scanned["n_1"]).astype(int),
+        )
+        return self._with_manifest(table, self.kept)
+
+    def _with_manifest(self, table: pd.DataFrame, probes: np.ndarray) -> pd.DataFrame:
+        if self.arrays.manifest is None:
+            return table
+        known = self.arrays.manifest.drop(columns="snp", errors="ignore")
+        return table.assign(**{name: column.array[probes] for name, column in known.items()})
 
     def enrichment(self, model: str) -> pd.DataFrame | None:
         """None without genes or gene sets. A set is not enriched on the strength of one gene."""

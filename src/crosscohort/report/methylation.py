@@ -1,14 +1,15 @@
 """Figures and tables of differential methylation."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from scipy import stats
 
-from crosscohort.methylation.contrast import Contrast
+from crosscohort.methylation.contrast import UNEVEN_P, Contrast
 from crosscohort.report.plots import Drawn
 from crosscohort.report.style import BLUE, GREY, SKY, VERMILION, cue, panels, short
 from crosscohort.report.words import count, joined
@@ -17,10 +18,11 @@ from crosscohort.stats.multiple_testing import inflation
 CHROMOSOMES = [*map(str, range(1, 23)), "X", "Y"]
 P_AXIS = "−log10 p"
 TOP = 10
+_THRESHOLD: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1}
 
 
 def label(model: str) -> str:
-    return model.replace("_", " ")
+    return model.replace("_", "-")
 
 
 def _height(p: pd.Series) -> pd.Series:
@@ -31,6 +33,8 @@ def _thinned(points: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
     """Of points that would be drawn on top of each other, the highest."""
     across, up = (points[name].to_numpy() for name in (x, y))
     order = np.flatnonzero(np.isfinite(across + up))
+    if not len(order):
+        return points.iloc[order]
     order = order[np.argsort(-up[order])]
     column, row = (
         np.round(v[order] / (np.ptp(v[order]) or 1) * n) for v, n in [(across, 400), (up, 120)]
@@ -38,16 +42,49 @@ def _thinned(points: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
     return points.iloc[order[~pd.Index(column * 1e6 + row).duplicated()]]
 
 
+def _few(names: Sequence[str], most: int = 4) -> str:
+    rest = len(names) - most + 1
+    return joined(names if rest < 2 else [*names[: most - 1], f"{rest} others"])
+
+
 def _first_and_last(models: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     names = list(models)
     return {name: models[name] for name in (names[0], names[-1])}
 
 
-def _draw_hits(axes: Axes, points: pd.DataFrame, x: str) -> None:
-    hits = points[points["hit"]]
-    if len(hits):
-        axes.scatter(hits[x], hits["height"], 12, VERMILION, marker="^", lw=0)
-        axes.axhline(hits["height"].min(), color=GREY, linestyle=":", linewidth=1)
+def _draw_probes(
+    axes: Axes,
+    x: pd.Series,
+    test: pd.DataFrame,
+    passes: pd.Series,
+    shades: pd.Series | str = BLUE,
+) -> pd.Index:
+    """Plot p against `x`, with a line at the lowest probe that passes. Returns those drawn."""
+    points = test[["hit"]].assign(x=x, height=_height(test["p"]), shade=shades)
+    rest, hits = (_thinned(points[points["hit"] == hit], "x", "height") for hit in (False, True))
+    axes.scatter(rest["x"], rest["height"], 6, list(rest["shade"]), lw=0, rasterized=True)
+    axes.scatter(hits["x"], hits["height"], 12, VERMILION, marker="^", lw=0, rasterized=True)
+    if passes.any():
+        axes.axhline(points["height"][passes].min(), **_THRESHOLD)
+    return hits.index.append(rest.index)
+
+
+def published_volcano(published: pd.DataFrame, contrast: Contrast, q: float, limit: float) -> Drawn:
+    """The published rule, with both of its thresholds."""
+    test = published[["log2_fold_change", "hit"]].assign(p=published["mann_whitney_p"])
+    title = f"The published rule finds {_hits(test)} among {count(len(test), 'probe')}"
+    figure, (axes,) = panels(title)
+    drawn = _draw_probes(axes, test["log2_fold_change"], test, published["mann_whitney_q"] < q)
+    for side in -limit, limit:
+        axes.axvline(side, **_THRESHOLD)
+    reference, positive = (short(level, 24) for level in contrast.levels)
+    axes.set_xlabel(f"log2 ratio of median betas, {positive} over {reference}")
+    axes.set_ylabel(f"{P_AXIS} (Mann-Whitney)")
+    return figure, test.loc[drawn].reset_index()
+
+
+def _hits(test: pd.DataFrame) -> str:
+    return count(number, "hit") if (number := test["hit"].sum()) else "no hit"
 
 
 def quantiles(models: Mapping[str, pd.DataFrame]) -> Drawn:
@@ -76,19 +113,15 @@ def quantiles(models: Mapping[str, pd.DataFrame]) -> Drawn:
 def volcanoes(models: Mapping[str, pd.DataFrame], contrast: Contrast) -> Drawn:
     """The first model beside the primary one."""
     shown = _first_and_last(models)
-    hits = [int(test["hit"].sum()) for test in shown.values()]
-    title = f"The primary model finds {count(hits[-1], 'hit') if hits[-1] else 'no hit'}"
-    title += f"; the {label(next(iter(shown)))} one finds {hits[0]:,}" * (len(shown) > 1)
+    first = next(iter(shown))
+    title = f"The primary model finds {_hits(shown[contrast.primary])}"
+    title += f"; the {label(first)} one finds {_hits(shown[first])}" * (len(shown) > 1)
     figure, all_axes = panels(title, 1, len(shown), sharex=True, sharey=True)
     numbers = []
     for axes, (model, test) in zip(all_axes, shown.items(), strict=True):
-        points = test[["effect", "p", "hit"]]
-        points = _thinned(points.assign(height=_height(points["p"])), "effect", "height")
-        rest = points[~points["hit"]]
-        axes.scatter(rest["effect"], rest["height"], 6, BLUE, lw=0, rasterized=True)
-        _draw_hits(axes, points, "effect")
+        drawn = _draw_probes(axes, test["effect"], test, test["hit"])
         axes.set(title=short(label(model)).capitalize())
-        numbers.append(points.drop(columns="height").assign(model=model))
+        numbers.append(test.loc[drawn, ["effect", "p", "hit"]].assign(model=model))
     reference, positive = (short(level, 24) for level in contrast.levels)
     figure.supxlabel(f"Difference in M-value, {positive} minus {reference}", size=9)
     all_axes[0].set_ylabel(P_AXIS)
@@ -104,7 +137,8 @@ def manhattan(models: Mapping[str, pd.DataFrame], places: pd.DataFrame) -> Drawn
         return None
     widths = ends + ends.sum() / 200
     starts = widths.cumsum() - widths
-    places = places.assign(chromosome=codes, x=codes.map(starts).astype(float) + places["position"])
+    x = codes.map(starts).astype(float) + places["position"]
+    shades = codes.isin(ends.index[::2]).map({True: BLUE, False: SKY})
     spread = [codes[table["hit"]].nunique() for table in tables.values()]
     title = "No probe is a hit on any chromosome"
     if any(spread):
@@ -115,14 +149,9 @@ def manhattan(models: Mapping[str, pd.DataFrame], places: pd.DataFrame) -> Drawn
     )
     numbers = []
     for axes, (model, table) in zip(all_axes, tables.items(), strict=True):
-        points = places.assign(p=table["p"], hit=table["hit"], height=_height(table["p"]))
-        points = _thinned(points, "x", "height")
-        for shade, chromosomes in (BLUE, ends.index[::2]), (SKY, ends.index[1::2]):
-            rest = points[points["chromosome"].isin(chromosomes) & ~points["hit"]]
-            axes.scatter(rest["x"], rest["height"], 6, shade, lw=0, rasterized=True)
-        _draw_hits(axes, points, "x")
+        drawn = _draw_probes(axes, x, table, table["hit"], shades)
         axes.set(title=short(label(model)).capitalize(), ylabel=P_AXIS, xmargin=0.01)
-        numbers.append(points.drop(columns=["x", "height"]).assign(model=model))
+        numbers.append(places.loc[drawn].join(table.loc[drawn, ["p", "hit"]]).assign(model=model))
     crowded = {"17", "19", "21"}
     names = ["" if name in crowded else name for name in ends.index]
     all_axes[-1].set_xticks(starts + ends / 2, names, size=7.5)
@@ -143,23 +172,34 @@ def balance_table(contrast: Contrast) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*columns, "Standardised difference", "p"])
 
 
-def published_table(published: pd.DataFrame, q: float, fold_change: float) -> pd.DataFrame:
-    counts = {
-        "Tested: complete, with no mask": len(published),
-        f"Welch q < {q:g}": (published["welch_q"] < q).sum(),
-        f"Mann-Whitney q < {q:g}": (published["mann_whitney_q"] < q).sum(),
-        f"Hits: Mann-Whitney, and |log2 fold change| > {fold_change:g}": published["hit"].sum(),
+def uneven(contrast: Contrast) -> str:
+    """The covariates that differ between the groups, the largest difference first."""
+    balance = contrast.balance[contrast.balance["p"] < UNEVEN_P]
+    names = list(balance.sort_values("difference", key=abs, ascending=False)["column"])
+    return f"The groups differ most in {joined(names[:3])}." if names else ""
+
+
+def cascade_table(cascades: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """A row per step, and a column of the probes left for each set of arrays."""
+    columns = {}
+    for title, steps in cascades.items():
+        left, lacking = (steps.set_index("Step")[name] for name in ("Probes left", "Not run"))
+        columns[title] = left.astype(object).mask(lacking.notna(), "not run: " + lacking.fillna(""))
+    return pd.concat(columns, axis=1).reset_index()
+
+
+def models_table(
+    counts: pd.DataFrame, contrast: Contrast, probes: int, unmasked: int
+) -> pd.DataFrame:
+    columns = {
+        "Model": list(map(label, counts.index)),
+        "Covariates": [joined(names) or "none" for names in contrast.covariates.values()],
+        f"Hits of {probes:,}": counts["hits"],
+        "Inflation": counts["inflation"],
     }
-    return pd.DataFrame(counts.items(), columns=["Rule", "Probes"])
-
-
-def models_table(counts: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
-    table = counts.set_axis(["Hits before masks", "Hits", "Inflation"], axis=1)
-    table.insert(
-        0, "Covariates", [joined(names) or "none" for names in contrast.covariates.values()]
-    )
-    table.insert(0, "Model", list(map(label, counts.index)))
-    return table
+    if unmasked > probes:
+        columns[f"Hits of {unmasked:,}, before masks"] = counts["before_masks"]
+    return pd.DataFrame(columns)
 
 
 def top_table(annotated: pd.DataFrame) -> pd.DataFrame:
@@ -168,7 +208,7 @@ def top_table(annotated: pd.DataFrame) -> pd.DataFrame:
         "chromosome": "Chr",
         "genes": "Gene",
         "region": "Region",
-        "effect": "M difference",
+        "effect": "Model's M difference",
         "beta_difference": "Raw beta difference",
         "p": "p",
         "q": "q",
@@ -191,31 +231,38 @@ def sets_table(sets: pd.DataFrame) -> pd.DataFrame:
 
 
 def verdict(counts: pd.DataFrame, contrast: Contrast, probes: int, q: float) -> str:
-    def finding(model: str) -> str:
-        names, (hits, factor) = contrast.covariates[model], counts.loc[model, ["hits", "inflation"]]
-        terms = joined(names if len(names) <= 6 else [*names[:5], f"{len(names) - 5} more"])
-        how = f"adjusted for {terms}" if names else "with no adjustment"
-        found = {0: "none differs", 1: "1 differs"}.get(hits, f"{hits:,.0f} differ")
-        return f"{how}, {found} (inflation {factor:.2f})."
-
-    first, last = counts.index[0], contrast.primary
+    """The primary model's hits beside the first model's, and the covariates that matter most."""
+    hits, terms = counts["hits"], contrast.covariates
+    first, last = hits.index[0], contrast.primary
+    how = "after adjustment" if terms[last] else "with no adjustment"
     sentence = (
-        f"{count(probes, 'probe')} were compared between {contrast.levels[1]} and "
-        f"{contrast.levels[0]} at q < {q:g}: {finding(first)}"
+        f"{f'{hits[last]:,}' if hits[last] else 'None'} of {count(probes, 'probe')} "
+        f"{'differ' if hits[last] > 1 else 'differs'} between {contrast.levels[1]} and "
+        f"{contrast.levels[0]} {how} (q < {q:g})"
     )
-    return sentence + f" In the primary model, {finding(last)}" * (first != last)
+    if first != last:
+        other = f"in the {label(first)} model" if terms[first] else "with no adjustment"
+        same = hits[first] == hits[last]
+        sentence += f", the same as {other}" if same else f", against {hits[first]:,} {other}"
+    step = int(hits.diff().fillna(0).argmin())
+    before, after = hits.index[step - 1], hits.index[step]
+    added = [name for name in terms[after] if name not in terms[before]]
+    if len(hits) > 2 and step and added:
+        return (
+            f"{sentence}. The largest fall, from {hits[before]:,} to {hits[after]:,}, comes with "
+            f"the {label(after)} model, which adds {_few(added)}."
+        )
+    return f"{sentence}." + f" The covariates are {_few(terms[last])}." * bool(terms[last])
 
 
-def shrinkage(models: Mapping[str, pd.DataFrame]) -> str:
-    """Whether adjustment removes the first model's effects, or only the power to see them."""
-    (name, first), *others = models.items()
-    if not others or not first["hit"].any():
-        return ""
-    before, after = first[first["hit"]], others[-1][1][first["hit"]]
-    effect = (after["effect"] / before["effect"]).median()
-    width = ((after["high"] - after["low"]) / (before["high"] - before["low"])).median()
+def shrinkage(model: str, effect: float, width: float) -> str:
+    """Whether adjustment removes a model's effects, or only the power to see them."""
+    cause = ""
+    if effect < 1 / 2 and width <= 3 / 2:
+        cause = " So those effects came mostly from the covariates; little power is lost."
+    elif width > 3 / 2:
+        cause = " So adjustment costs power, and a lost hit may still be real."
     return (
-        f"At the {label(name)} model's hits, the primary model's effect is a median {effect:z.0%} "
-        f"as large, and its interval {width:.0%} as wide. An effect that shrinks was carried by "
-        "the covariates; an interval that widens is lost power."
+        f"At the {label(model)} model's hits, the primary model leaves a median of {effect:z.0%} "
+        f"of the effect, with an interval {width:.2f} times as wide.{cause}"
     )

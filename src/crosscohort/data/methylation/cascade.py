@@ -12,7 +12,7 @@ AUTOSOMES = [str(number) for number in range(1, 23)]
 def cascade(
     quality: pd.DataFrame, arrays: Arrays, filters: Filters
 ) -> tuple[np.ndarray, pd.DataFrame]:
-    """Whether each probe is kept, and a table of the steps, in which some may be marked not run.
+    """Whether each probe is kept, and each step with the probes left and any input it lacked.
 
     `quality` has each probe's `failed` and `unusable` shares, in the order of the manifest.
     """
@@ -30,16 +30,15 @@ def cascade(
     )
     steps[f"A usable reading in {share} samples"] = quality["unusable"] <= filters.max_missing
     if filters.masks:
+        steps["No SNP near the CpG"] = known["snp"].ne(True) if "snp" in known else "no SNP columns"
         for name, listed in arrays.masks.items():
             steps[f"Not in the {name} list"] = ~probes.isin(listed)
-        steps["No SNP near the CpG"] = known["snp"].ne(True) if "snp" in known else "no SNP columns"
 
     kept = np.ones(len(probes), bool)
-    rows = [("Probes read", len(probes), "")]
+    rows: list[tuple[str, int, str | None]] = [("Probes read", len(probes), None)]
     for name, passes in steps.items():
-        if isinstance(passes, str):
-            rows.append((name, rows[-1][1], f"not run: {passes}"))
-        else:
+        lacking = passes if isinstance(passes, str) else None
+        if not lacking:
             kept &= np.asarray(passes, bool)
-            rows.append((name, int(kept.sum()), f"{rows[-1][1] - kept.sum():,}"))
-    return kept, pd.DataFrame(rows, columns=["Step", "Probes left", "Removed"])
+        rows.append((name, int(kept.sum()), lacking))
+    return kept, pd.DataFrame(rows, columns=["Step", "Probes left", "Not run"])
