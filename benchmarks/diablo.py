@@ -62,7 +62,7 @@ def races(scratch: Path, small: bool) -> Iterator[Race]:
             recipe = Recipe(name="diablo", params={"components": components, "keep": keep})
             result = engine.cross_validate(data, recipe.for_ranking(), plan)
             calls = [gathered(result, f"weighted {rule}") for rule in ("max", "centroid")]
-            errors.append([balanced_error(result.outcome, called) for called in calls])
+            errors.append([balanced_error(result, called) for called in calls])
         return np.array(errors)
 
     def theirs() -> Timed:

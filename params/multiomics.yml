@@ -12,6 +12,8 @@ study:
     The original analysis, by Riya Shet, asked both of 4,596 people in UK Biobank, using blood metabolites, blood biochemistry and diet. Biochemistry alone predicted well, fusion added almost nothing, and the blocks shared an axis of HDL cholesterol. It filled the gaps in biochemistry with each class's own median before cross-validating, which writes the diagnosis into the predictors.
 
     UK Biobank needs an application, so this study applies the same design to a public cohort: Yachida and colleagues' 150 people with colorectal cancer and 127 healthy people, as curated in borenstein-lab/microbiome-metabolome-curated-data. Its blocks are faecal metabolites, gut genera, and age, sex, BMI, smoking and alcohol. Those with access can run the original design from params/restricted/multiomics_ukb.yml.
+
+    For comparison with the markers found here, Yu and colleagues (Gut, volume 66, page 70) tied species of Fusobacterium, Peptostreptococcus, Parvimonas and Solobacterium to this cancer in other people, from China.
   limits:
     - There is one cohort, so every figure is internal validation. Nothing here shows that the model works elsewhere.
     - The people, specimens and assays all differ from the original's. The comparison is of methods and conclusions, not of numbers.
@@ -29,7 +31,7 @@ study:
     - measure: Late fusion of all blocks
       value: "0.827"
       task: cancer_vs_healthy
-      why: Both use 5 folds, repeated 3 times. Ours imputes and scales inside each fold.
+      why: Other data, with the same 5 folds repeated 3 times. Ours prepares each block inside the fold.
     - measure: Gain of late fusion over the best block
       value: "+0.004"
       fact: fusion_gain
@@ -41,7 +43,7 @@ study:
     - measure: DIABLO, balanced error rate
       value: "0.43"
       fact: diablo_balanced_error
-      why: Ours is by centroid distance and weighted vote.
+      why: Other data. Ours is by centroid distance and weighted vote.
     - measure: First canonical correlation
       value: "0.884"
       fact: canonical_correlation
@@ -52,7 +54,11 @@ study:
       value: 0 of 50
       fact: metabolites_boruta_confirmed
       why: Other metabolites, and more of them.
-    - measure: A forest on pure noise, imputed by class
+    - measure: Late fusion with gaps filled by class
+      value: "0.827"
+      fact: per_class_imputation_auc
+      why: A deliberate leak. This table has no gaps, so a tenth of its numbers are hidden first.
+    - measure: A forest on simulated noise, with gaps filled by class
       value: not tested
       fact: per_class_imputation_noise_auc
       why: >-
@@ -79,5 +85,9 @@ study:
 
   chapters: ["01", "02", "03", "12"]
   key_chapter: "12"
+  contrast:
+    optimistic: per_class_imputation_auc
+    sound: in_fold_imputation_auc
+    note: "one cohort: added gaps filled by class, or in-fold"
   fusion:
     imputation_leak: true

@@ -17,16 +17,17 @@ from crosscohort.models.fusion.late import subsets
 from crosscohort.models.recipe import Recipe
 from crosscohort.stats.auc import Estimate
 from crosscohort.stats.bootstrap import bootstrap
-from crosscohort.stats.metrics import confusion
+from crosscohort.stats.metrics import confusion, recalls
 from crosscohort.study import Task
-from crosscohort.validation.engine import Job
+from crosscohort.validation.audit import FEW_GAPS, Auditor
 from crosscohort.validation.held_out import HeldOut
-from crosscohort.validation.leaks import impute_per_class
 from crosscohort.validation.nested import calls
 from crosscohort.validation.plan import Split, make_plan
 
 # The size of the clinical block in the study that imputed by class.
 NOISE_SHAPE, NOISE_MISSING = (4596, 8), 0.1
+NOISE_FOREST, NOISE_LINEAR = "Simulated noise, forest", "Simulated noise, logistic"
+WHOLE_STUDY = "All blocks, late fusion"
 
 
 def recipes(task: Task) -> list[Recipe]:
@@ -63,18 +64,18 @@ def by_subset(late: HeldOut) -> dict[tuple[str, ...], HeldOut]:
     }
 
 
-def balanced_error(outcome: np.ndarray, called: np.ndarray, weights: Any = None) -> float:
-    """The share of each class that is called wrongly, averaged over the classes."""
-    matrix = confusion(outcome, called, max(outcome.max(), called.max()) + 1, weights)
-    present = matrix.sum(axis=1) > 0
-    return float(1 - np.mean(np.diag(matrix)[present] / matrix.sum(axis=1)[present]))
+def balanced_error(result: HeldOut, called: np.ndarray, weights: Any = None) -> float:
+    """The share of each class that is called wrongly, averaged over the classes tested."""
+    classes = result.data.classes
+    matrix = confusion(result.outcome, called, len(classes), weights)
+    return float(1 - np.nanmean(list(recalls(matrix, classes).values())))
 
 
 def vote_errors(diablo: HeldOut) -> pd.DataFrame:
     """Balanced error rates with intervals: a row per distance, a column per vote."""
 
     def error(rule: str) -> Estimate:
-        statistic = partial(balanced_error, diablo.outcome, gathered(diablo, rule))
+        statistic = partial(balanced_error, diablo, gathered(diablo, rule))
         return bootstrap(statistic, diablo.clusters, seed=diablo.seed)[0]
 
     rows = [[error(f"{vote} {distance}") for vote in VOTES] for distance in DISTANCES]
@@ -89,6 +90,8 @@ class SharedAxis:
     """Their correlation in the rows that chose them."""
     held_out: Estimate
     """Their correlation in held-out rows, within cohorts."""
+    auc: Estimate
+    """How well their sum separates two classes in held-out rows; missing for more classes."""
     structure: dict[str, pd.Series]
     """For each block, every feature's correlation with its variate."""
 
@@ -117,7 +120,9 @@ def shared_axis(task: Task, preparation: Steps | None) -> SharedAxis:
         features = pd.DataFrame(values, columns=prepared.features(name))
         structure[name] = features.corrwith(pd.Series(axis[:, 0]))
     held_out = bootstrap(correlation, folds.clusters, seed=folds.seed)[0]
-    return SharedAxis(model.score(*blocks), held_out, structure)
+    separation = replace(folds, probability=np.outer(left + right, [-1, 1]))
+    auc = separation.headline if data.binary else Estimate(np.nan)
+    return SharedAxis(model.score(*blocks), held_out, auc, structure)
 
 
 def _fit_cca(
@@ -136,35 +141,43 @@ def _pair_values(
 
 
 def _held_out_variates(_: Any, train: Dataset, test: Dataset, **choices: Any) -> Arrays:
-    prepared, model, _ = _fit_cca(train, **choices)
-    variates = np.hstack(model.transform(*_pair_values(prepared, test, choices["pair"])))
+    prepared, model, blocks = _fit_cca(train, **choices)
+    # The axis has no sign of its own, so it is turned towards the training rows' last class.
+    sign = np.copysign(1, np.hstack(model.transform(*blocks)).sum(axis=1) @ train.outcome)
+    variates = sign * np.hstack(model.transform(*_pair_values(prepared, test, choices["pair"])))
     # A shift between cohorts would pass for agreement between blocks.
+    shifts = pd.DataFrame(variates).groupby(test.cohort).transform("mean")
+    return {"variates": variates - shifts.to_numpy()}
+
+
+def has_gaps(data: Dataset) -> bool:
+    """Whether there are enough to show the leak. If not, the audit hides some values."""
+    gaps = data.numeric.isna().to_numpy()
+    return bool(gaps.size and gaps.mean() >= FEW_GAPS)
+
+
+def imputation_leak(task: Task, late: Recipe) -> dict[str, dict[str, Estimate]]:
+    """AUCs with gaps filled in-fold and by class: for the study, blocks with gaps, and noise."""
+    engine, noise = task.study.engine, _noise(task.study.seed)
+    forest = Recipe(params={"n_estimators": 100, "min_samples_leaf": 1})
+    linear = Recipe(name="logistic", params={"C": 1.0})
+    cases = {WHOLE_STUDY: (task.data, task.plan, late)}
+    for name in task.data.blocks:
+        if has_gaps(block := task.data.select([name])):
+            cases[f"{name}, forest"] = block, task.plan, forest
+    plan = make_plan(noise, Split(), task.study.seed)
+    cases |= {NOISE_FOREST: (noise, plan, forest), NOISE_LINEAR: (noise, plan, linear)}
+    mistakes = {name: Auditor(engine, *case).impute_per_class() for name, case in cases.items()}
     return {
-        "variates": variates
-        - pd.DataFrame(variates).groupby(test.cohort).transform("mean").to_numpy()
+        name: {"In-fold": mistake.sound.headline, "By class": mistake.leaky.headline}
+        for name, mistake in mistakes.items()
+        if not isinstance(mistake, str)
     }
 
 
-def imputation_leak(task: Task) -> dict[str, dict[str, Estimate]]:
-    """AUCs with gaps filled by class and filled in-fold: for noise, then each block with gaps."""
-    seed = task.study.seed
+def _noise(seed: int) -> Dataset:
+    """Random numbers with gaps, and random labels."""
     rng, rows = np.random.default_rng(seed), np.arange(NOISE_SHAPE[0])
     values = pd.DataFrame(rng.normal(size=NOISE_SHAPE)).add_prefix("noise ")
     values = values.mask(rng.random(NOISE_SHAPE) < NOISE_MISSING)
-    noise = Dataset(values, rng.permutation(rows % 2), ("a", "b"), np.full(len(rows), "All"), rows)
-    forest = Recipe(params={"n_estimators": 100, "min_samples_leaf": 1}).for_ranking()
-    linear = Recipe(name="logistic", params={"C": 1.0}).for_ranking()
-    plan = make_plan(noise, Split(), seed)
-    cases = {
-        "Simulated noise, forest": Job(noise, forest, plan),
-        "Simulated noise, logistic": Job(noise, linear, plan),
-    }
-    for name in task.data.blocks:
-        if (block := task.data.select([name])).numeric.isna().any(axis=None):
-            cases[f"{name}, forest"] = Job(block, forest, task.plan)
-    leaky = [replace(job, data=impute_per_class(job.data)) for job in cases.values()]
-    results = task.study.engine.run([*leaky, *cases.values()])
-    return {
-        name: {"By class": results[at].headline, "In-fold": results[len(cases) + at].headline}
-        for at, name in enumerate(cases)
-    }
+    return Dataset(values, rng.permutation(rows % 2), ("a", "b"), np.full(len(rows), "All"), rows)

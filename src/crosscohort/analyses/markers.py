@@ -1,7 +1,6 @@
 """The features behind each fusion, the links between them, and what the literature says."""
 
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
 from typing import Self
 
@@ -59,6 +58,8 @@ class Markers:
     """Those features' values, as measured where they are numbers, with columns in that order."""
     loadings: pd.DataFrame
     """DIABLO's: block, feature, component and loading."""
+    leaf_sizes: dict[str, int]
+    """What each block's forest chose on inner folds, if it had a choice."""
 
     @classmethod
     def find(cls, task: Task, late: HeldOut, diablo: HeldOut) -> Self:
@@ -94,7 +95,9 @@ class Markers:
         by_block = features.groupby("block")
         features["rank"] = by_block["shap"].rank(method="first", ascending=False).astype(int)
         features["forest"] = features["rank"] <= by_block["diablo"].transform("sum")
-        return cls(task, features, pd.concat(values, axis=1), loadings)
+        tuned = stack.forests_ if np.size(stack.min_samples_leaf) > 1 else {}
+        leaf_sizes = {name: forest.min_samples_leaf for name, forest in tuned.items()}
+        return cls(task, features, pd.concat(values, axis=1), loadings, leaf_sizes)
 
     def overlap(self) -> pd.DataFrame:
         """For each block: Boruta's decisions, and how many features the two fusions share."""
@@ -110,7 +113,7 @@ class Markers:
                     "Undecided": (block["boruta"] == "tentative").sum(),
                     "Each fusion picks": chosen,
                     "Both pick": both,
-                    "If picked at random": chosen**2 / len(block),
+                    "Both, by chance": chosen**2 / len(block),
                 }
             )
         return pd.DataFrame(rows)
@@ -128,20 +131,18 @@ class Markers:
         correlations = (ranks - strata.transform("mean")).corr()
         present = ranks.notna().astype(float)
         freedom = (present.T @ present - strata.ngroups - 1).clip(lower=1)
+        blocks, names = picked["block"].to_numpy(), picked["feature"].to_numpy()
+        one, other = np.nonzero(np.triu(blocks[:, None] != blocks))
         edges = pd.DataFrame(
-            [
-                (
-                    *one[1:],
-                    *other[1:],
-                    correlations.at[one[0], other[0]],
-                    freedom.at[one[0], other[0]],
-                )
-                for one, other in combinations(picked[["block", "feature"]].itertuples(), 2)
-                if one.block != other.block
-            ],
-            columns=["block", "feature", "other block", "other feature", "correlation", "freedom"],
+            {
+                "block": blocks[one],
+                "feature": names[one],
+                "other block": blocks[other],
+                "other feature": names[other],
+                "correlation": correlations.to_numpy()[one, other],
+            }
         )
-        size, freedom = edges["correlation"].abs(), edges.pop("freedom")
+        size, freedom = edges["correlation"].abs(), freedom.to_numpy()[one, other]
         p = 2 * stats.t.sf(size * np.sqrt(freedom / (1 - size**2).clip(lower=1e-15)), freedom)
         edges = edges.assign(q=benjamini_hochberg(p)).sort_values("correlation", key=abs)[::-1]
         return edges[edges["q"] < FALSE_DISCOVERY_RATE]

@@ -18,4 +18,4 @@ class Fusion(Settings):
     evidence: str | None = None
     """A table of published findings, with the columns marker, direction, pathway and PMID."""
     imputation_leak: bool = False
-    """Show what per-class imputation scores on pure noise, and on each block that has gaps."""
+    """Show what filling gaps by class would score: on the study, blocks with gaps, and noise."""

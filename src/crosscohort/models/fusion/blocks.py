@@ -10,13 +10,13 @@ from scipy.stats import rankdata
 from sklearn.model_selection import StratifiedKFold
 
 from crosscohort.errors import UserError, listing, unknown
+from crosscohort.models.catalogue import Splits
 from crosscohort.models.features import PREPARING
 from crosscohort.models.preparation import Preparation
 from crosscohort.models.recipe import Recipe
 
 Blocks = Mapping[str, Sequence[str]]
 Steps = Mapping[str, Mapping[str, Any]]
-Splits = Sequence[tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from sklearn.model_selection import ParameterSampler
 from sklearn.utils.validation import check_is_fitted
 
 from crosscohort.errors import UserError, unknown
+from crosscohort.models.catalogue import Splits
 from crosscohort.models.fusion.blocks import (
     Blocks,
     PreparedBlocks,
-    Splits,
     Steps,
     concordant_pairs,
     encode_outcome,

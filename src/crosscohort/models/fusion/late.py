@@ -10,12 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from crosscohort.errors import UserError
-from crosscohort.models import catalogue
 from crosscohort.models.calibration import Calibrator, evidence
+from crosscohort.models.catalogue import INNER_TREES, Splits, build, fewer_trees
 from crosscohort.models.fusion.blocks import (
     Blocks,
     PreparedBlocks,
-    Splits,
     Steps,
     concordant_pairs,
     encode_outcome,
@@ -23,7 +22,6 @@ from crosscohort.models.fusion.blocks import (
 )
 
 MOST_BLOCKS_FOR_EVERY_SUBSET = 8
-FEWEST_INNER_TREES = 25
 
 
 def subsets(count: int) -> list[tuple[int, ...]]:
@@ -73,7 +71,7 @@ class LateFusion(ClassifierMixin, BaseEstimator):
         self.classes_, codes, weights = encode_outcome(y, sample_weight)
         self.prepared_ = PreparedBlocks.fit(self.blocks, self.preparation, X, scale=False)
         leaves = np.atleast_1d(self.min_samples_leaf).tolist()
-        inner_trees = max(self.n_estimators // 3, min(self.n_estimators, FEWEST_INNER_TREES))
+        inner_trees = fewer_trees(self.n_estimators, INNER_TREES)
         tested, opinions, merit = [], [], np.zeros((len(self.prepared_.columns), len(leaves)))
         for train, test in inner_splits(splits, codes, self.random_state):
             prepared = PreparedBlocks.fit(self.blocks, self.preparation, X.iloc[train], scale=False)
@@ -144,10 +142,10 @@ class LateFusion(ClassifierMixin, BaseEstimator):
         """A forest, and the class shares that it was trained on."""
         values, codes, weights = rows
         params = {"n_estimators": trees, "min_samples_leaf": leaf, "n_jobs": self.n_jobs}
-        forest = catalogue.build("random_forest", params, continuous=False, rows=len(codes))
+        forest = build("random_forest", params, continuous=False, rows=len(codes))
         forest.set_params(random_state=self.random_state).fit(values, codes, weights)
         # Threads would add up the trees in any order, and so break ties at random.
-        return forest.set_params(n_jobs=None), np.bincount(codes, weights) / weights.sum()
+        return forest.set_params(n_jobs=1), np.bincount(codes, weights) / weights.sum()
 
 
 def _training_sets(
