@@ -1,7 +1,11 @@
+import json
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from crosscohort import resources
 from crosscohort.analyses.explanation import Explainer
 from crosscohort.errors import UserError
 from crosscohort.models.surrogate import fit_surrogate
@@ -9,6 +13,7 @@ from crosscohort.report import explanations
 from crosscohort.schema.study import Parameters
 from crosscohort.study import Study
 from crosscohort.validation import attribution
+from tests.pages import command
 
 
 @pytest.fixture
@@ -36,11 +41,27 @@ def test_a_marker_of_the_site_is_used_but_not_borne_out(explainer):
     found = chapter.attributions()
     assert set(found.top(2)) == {"real", "marker"}
     agreed = attribution.agreement(found, chapter.groups()[0], 5)
-    assert agreed.summary.query("borne_out").index.tolist() == ["real"]
+    assert agreed.summary.query("verdict == 'yes'").index.tolist() == ["real"]
     chosen = attribution.selection_frequency(chapter.full_and_small(found)[1])
     assert chosen.to_dict() == {"real": 6, "marker": 6}
     table = explanations.predictor_table(found, agreed, chosen).set_index("Predictor")
-    assert table.loc["real", ["Higher values", "Same sign in"]].tolist() == ["raise", "6 of 6"]
+    assert table.loc["real", ["Higher values", "Kept in folds (of 6)"]].tolist() == ["raise", 6]
+
+
+def test_a_direction_that_the_data_reverse_is_not_merely_unclear(explainer):
+    chapter = explainer()
+    found = chapter.attributions()
+    agreed = attribution.agreement(replace(found, values=-found.values), chapter.groups()[0], 5)
+    assert agreed.summary["verdict"][["real", "marker"]].tolist() == ["opposite", "unclear"]
+
+
+def test_predictors_that_the_model_never_uses_do_not_lead(explainer):
+    assert explainer(model={"name": "lightgbm", "top_k": 2}).attributions().top(5) in (
+        ["real", "marker"],
+        ["marker", "real"],
+    )
+    nothing = explainer(model="majority").attributions()
+    assert nothing.share(3) == 0 and len(nothing.top(5)) == 1
 
 
 def test_each_row_is_explained_by_the_fold_that_scored_it(explainer):
@@ -59,7 +80,9 @@ def test_a_model_that_already_selects_is_compared_with_one_that_does_not(explain
 
 def test_leaving_out_a_predictor_removes_its_credit(explainer):
     fewer = explainer(shap={"without": ["real"]}).without()
-    assert fewer.top(1) == ["marker"] and "real" not in fewer.importance
+    assert fewer.top(1) == ["marker"] and "real" not in fewer.top(5)
+    with pytest.raises(UserError, match="leaves no predictor"):
+        explainer(shap={"without": ["*"]}).without()
 
 
 def test_a_model_without_shap_values_gives_way_only_if_nobody_asked_for_it(explainer):
@@ -69,6 +92,16 @@ def test_a_model_without_shap_values_gives_way_only_if_nobody_asked_for_it(expla
     assert "logistic baseline instead" in chapter.notes[0]
     with pytest.raises(UserError, match="no SHAP values"):
         explainer(shap={"model": kriging}).attributions()
+
+
+def test_the_chapter_runs_when_one_cohort_is_held_out(explainer, tmp_path):
+    study = explainer(split={"holdout": [3]}).study.parameters.study
+    options = "-y", json.dumps({"study": study, "quick": True, "offline": True, "jobs": 1})
+    notebook = resources.notebooks()["07_shap"]
+    done = command(notebook, "out.ipynb", *options, module="papermill", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    answer = json.loads((tmp_path / "runs/mine/summary.json").read_bytes())["answers"]["07_shap"]
+    assert "relies most on" in answer and "With only 2 predictors" in answer
 
 
 def test_a_surrogate_recovers_a_rule_and_gets_no_credit_for_noise():

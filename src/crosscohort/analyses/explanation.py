@@ -1,57 +1,43 @@
 """Chapter 07's fits: the explained model, its small version, and one without some predictors."""
 
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from crosscohort.data.dataset import Dataset, expand
 from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe
 from crosscohort.models.shapley import CannotExplain
 from crosscohort.study import Task
+from crosscohort.validation.ablation import vary
 from crosscohort.validation.attribution import Attributions, probe_columns, probe_shap
 from crosscohort.validation.held_out import HeldOut
-from crosscohort.validation.plan import Plan, make_plan
 from crosscohort.validation.transfer import regroup
 
 QUICK_ROWS = 800
 
 
-@dataclass
 class Explainer:
-    task: Task
-
-    def __post_init__(self) -> None:
-        self.study, self.settings = self.task.study, self.task.study.spec.shap
-        self.recipe = (self.settings.model or self.task.recipe).for_ranking()
-        self.notes: list[str] = []
-        if self.task.spec.continuous or any(one.represent for one in self.recipe.voters()):
+    def __init__(self, task: Task) -> None:
+        self.task, self.study, self.settings = task, task.study, task.study.spec.shap
+        self.recipe = (self.settings.model or task.recipe).for_ranking()
+        if task.spec.continuous or any(one.represent for one in self.recipe.voters()):
             raise UserError("Chapter 07 needs a categorical outcome and no `represent`.")
-
-    @cached_property
-    def plan(self) -> Plan:
-        """The task's folds, without repeats, so that a row is explained once."""
-        split = self.task.spec.split.replace(repeats=1)
-        return make_plan(self.task.data, split, self.study.seed, self.task.table.frame)
+        self.plan = task.single_plan
+        self.notes: list[str] = []
 
     def attributions(self) -> Attributions:
         try:
-            return self._explain(self.task.data, self.recipe)
+            return self._explain(self.recipe)
         except CannotExplain as error:
             if self.settings.model:
                 raise
             self.notes.append(f"{error} This page explains the logistic baseline instead.")
             self.recipe = Recipe(name="logistic", columns=self.recipe.columns).for_ranking()
-            return self._explain(self.task.data, self.recipe)
+            return self._explain(self.recipe)
 
     def without(self) -> Attributions:
         """Refitted without the predictors under `shap.without`."""
-        data = self.task.data
-        dropped = expand(self.settings.without, data.features.columns, data.blocks)
-        data = data.select(self.recipe.columns) if self.recipe.columns else data
-        fewer = data.with_features(data.features.drop(columns=dropped, errors="ignore"))
-        return self._explain(fewer, self.recipe.replace(columns=[]))
+        return self._explain(vary(self.recipe, {"without": self.settings.without}, self.task.data))
 
     def full_and_small(self, found: Attributions) -> tuple[HeldOut, HeldOut]:
         """With every predictor, and with the top k of each training fold's own ranking."""
@@ -64,7 +50,7 @@ class Explainer:
         if recipe.top_k == count:
             return full, found.result
         if any(one.pca or one.input == "raw" for one in recipe.voters()):
-            self.notes.append(f"{recipe.title} cannot select, so the small model is a forest.")
+            self.notes.append(f"{recipe.title} cannot select, so a forest makes the short list.")
             recipe = Recipe(columns=recipe.columns).for_ranking()
         return full, run(recipe.replace(top_k=count), probe=probe_columns)
 
@@ -80,7 +66,8 @@ class Explainer:
             names[fold.test] = fold.name
         return names, "fold"
 
-    def _explain(self, data: Dataset, recipe: Recipe) -> Attributions:
+    def _explain(self, recipe: Recipe) -> Attributions:
         rows = min(self.settings.rows, QUICK_ROWS) if self.study.quick else self.settings.rows
         probe = partial(probe_shap, rows=rows, folds=len(self.plan.folds))
-        return Attributions.of(self.study.engine.cross_validate(data, recipe, self.plan, probe))
+        result = self.study.engine.cross_validate(self.task.data, recipe, self.plan, probe)
+        return Attributions.of(result)

@@ -1,6 +1,7 @@
-"""Figures of SHAP values and surrogate trees. Each returns a figure and the numbers behind it."""
+"""SHAP values and surrogate trees, as figures, a table and sentences."""
 
 import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from crosscohort.report.style import BLUE, GREY, SKY, VERMILION, cue, panels, sh
 from crosscohort.validation.attribution import Agreement, Attributions
 
 DIVERGING = LinearSegmentedColormap.from_list("diverging", [BLUE, "white", VERMILION])
+STRONG_CORRELATION = 0.7
 
 
 def beeswarm(values: pd.DataFrame, features: pd.DataFrame, title: str, axis: str) -> Drawn:
@@ -39,7 +41,7 @@ def beeswarm(values: pd.DataFrame, features: pd.DataFrame, title: str, axis: str
     swarm.set_xlabel(axis)
     for axes in (bars, swarm):
         axes.tick_params(axis="y", length=0)
-    figure.colorbar(points, ax=swarm, aspect=40, label="Percentile of the predictor's value")
+    figure.colorbar(points, ax=swarm, aspect=40, label="Value (percentile)")
     return figure, values.add_prefix("SHAP: ").join(features[names].set_axis(values.index))
 
 
@@ -50,16 +52,19 @@ def _jitter(values: np.ndarray) -> np.ndarray:
     return crowding * np.random.default_rng(0).uniform(-0.4, 0.4, len(values))
 
 
-def dependence(found: Attributions, names: list[str], axis: str) -> Drawn:
+def dependence(found: Attributions, names: list[str], axis: str, units: Mapping[str, str]) -> Drawn:
     """Each predictor's SHAP values against its own values. The numbers are row-level."""
     values, rows = found.frame()[names], -(-len(names) // 3)
-    steady = found.directions(names).dropna().abs() > 0.7
-    title = f"{steady.sum()} of {len(steady)} leading numeric predictors push steadily one way"
-    title = title if len(steady) else "What each category adds"
+    title = "How each leading predictor moves the score"
+    if abs(slope := found.directions(names[:1]).iloc[0]) > STRONG_CORRELATION:
+        way = "towards" if slope > 0 else "away from"
+        title = f"Higher {short(names[0])} moves the score {way} {found.result.data.classes[-1]}"
     figure, grid = panels(title, rows, min(len(names), 3), height=0.8 + 2.1 * rows, sharey=True)
     for axes, name in zip(grid, names, strict=False):
         _draw_dependence(axes, found.features[name], values[name])
         axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
+        unit = f" ({units[name]})" if units.get(name) else ""
+        axes.set_xlabel(textwrap.fill(short(name, 56) + unit, 30))
     for axes in grid[len(names) :]:
         axes.remove()
     figure.supylabel(axis, size=9)
@@ -67,11 +72,12 @@ def dependence(found: Attributions, names: list[str], axis: str) -> Drawn:
 
 
 def _draw_dependence(axes: Axes, column: pd.Series, values: pd.Series) -> None:
-    x, label = column, textwrap.fill(short(column.name, 56), 30)
+    x = column
     if column.dtype.kind != "f":
         kept = column.value_counts().index[:8]
         x = pd.Series(pd.Index(list(kept)).get_indexer(column.astype(object))).replace(-1, np.nan)
-        axes.set_xticks(range(len(kept)), [short(name, 12) for name in kept], rotation=30)
+        labels = [short(name, 12) for name in kept]
+        axes.set_xticks(range(len(kept)), labels, rotation=90 * (len("".join(labels)) > 20))
         axes.set_xlim(-0.5, len(kept) - 0.5)
     elif column.min() >= 0 and column.max() > 20 * column[column > 0].median():
         if column.min() > 0:
@@ -79,15 +85,16 @@ def _draw_dependence(axes: Axes, column: pd.Series, values: pd.Series) -> None:
         else:
             floor = 10 ** np.floor(np.log10(column[column > 0].quantile(0.05)))
             axes.set_xscale("symlog", linthresh=floor, linscale=0.7)
-            axes.set_xticks([0, *10 ** np.arange(np.log10(floor) + 1, np.log10(column.max()), 2)])
+            decades = np.arange(np.log10(floor), np.log10(column.max()))
+            axes.set_xticks([0, *10 ** (decades if len(decades) <= 3 else decades[1::2])])
             axes.set_xlim(-floor / 2, 2 * column.max())
     elif (ends := column.quantile([0.01, 0.98])).nunique() == 2:
         axes.set_xlim(ends + np.ptp(ends) * np.array([-0.08, 0.08]))
+        axes.locator_params("x", nbins=4)
     axes.scatter(x, values, s=5, color=SKY, alpha=0.6, linewidths=0, rasterized=True)
     if x.nunique() > 8:
         trend = pd.DataFrame({"x": x, "y": values}).groupby(np.ceil(12 * x.rank(pct=True))).median()
         axes.plot(trend["x"], trend["y"], color="black", linewidth=1)
-    axes.set_xlabel(label)
 
 
 def by_class(found: Attributions, names: list[str]) -> Drawn:
@@ -104,49 +111,71 @@ def by_class(found: Attributions, names: list[str]) -> Drawn:
     return figure, sizes.rename_axis("Predictor").reset_index()
 
 
+def verdict(found: Agreement, word: str) -> str:
+    """`word` is what a group is called."""
+    tested, groups = found.summary["verdict"].count(), words.plural(word)
+    if not tested:
+        return f"No leading predictor can be tested within {groups}"
+    tally = f"{found.borne_out} of {words.count(tested, 'leading predictor')}"
+    return f"Within {groups}, the data confirm the direction of {tally}"
+
+
 def agreement(found: Agreement, word: str) -> Drawn:
     """The model's reading of each predictor in each group, beside what the outcome shows there."""
-    title, count = found.verdict(words.plural(word)), len(found.summary)
-    figure, (left, right) = panels(title, 1, 2, height=2.6 + 0.24 * count, sharey=True)
+    count, observed = len(found.summary), found.observed
+    if observed.count().any():
+        observed = observed.dropna(axis=1, how="all")
+    widths = [found.ranks.shape[1] + 2, observed.shape[1] + 1]
+    figure, (left, right) = panels(
+        verdict(found, word), 1, 2, height=2.6 + 0.24 * count, sharey=True, width_ratios=widths
+    )
     scales = [
         draw_heatmap(left, found.directions, numbers=None, cmap=DIVERGING, vmin=-1.3, vmax=1.3),
-        draw_heatmap(right, found.observed, numbers=None, cmap=DIVERGING, vmin=0, vmax=1),
+        draw_heatmap(right, observed, numbers=None, cmap=DIVERGING, vmin=0, vmax=1),
     ]
     left.set_yticks(range(count), [short(name, 34) for name in found.ranks.index])
     signs = {1: "+", -1: "−"}
-    centred: dict[str, Any] = {"ha": "center", "va": "center", "size": 6.5}
+    centred: dict[str, Any] = {"ha": "center", "va": "center", "size": 7}
     for (row, column), rank in np.ndenumerate(found.ranks):
         sign = signs.get(np.sign(found.directions.iat[row, column]), "")
         left.text(column, row, f"{sign}{rank:.0f}" if rank < 100 else sign, **centred)
-        seen = signs.get(np.sign(found.observed.iat[row, column] - 0.5), "")
-        right.text(column, row, seen, **centred)
+    for (row, column), area in np.ndenumerate(observed):
+        right.text(column, row, signs.get(np.sign(area - 0.5), ""), **centred)
     labels = "Correlation of value and SHAP", "AUC of the predictor alone"
     for axes, scale, label in zip((left, right), scales, labels, strict=True):
         axes.set_facecolor("#dddddd")
         axes.tick_params(axis="x", labelsize=7.5)
         figure.colorbar(scale, ax=axes, location="bottom", label=label, aspect=30)
     scales[0].colorbar.ax.set_xlim(-1, 1)
-    left.set_title("The model: sign and rank")
-    right.set_title("The outcome: sign")
+    left.set_title("In the model")
+    right.set_title("In the data")
     parts = {"Rank": found.ranks, "Correlation": found.directions, "Own AUC": found.observed}
     numbers = pd.concat({name: part.unstack() for name, part in parts.items()}, axis=1)
     return figure, numbers.rename_axis([word.capitalize(), "Predictor"]).reset_index()
 
 
 def predictor_table(found: Attributions, agreed: Agreement, chosen: pd.Series) -> pd.DataFrame:
-    """`chosen` counts the folds whose small model kept each predictor."""
+    """`chosen` counts the folds whose short list holds each predictor."""
     rows, folds = agreed.summary, len(found.result.plan.folds)
-    return pd.DataFrame(
-        {
-            "Predictor": rows.index,
-            "Mean |SHAP|": found.importance[rows.index].map("{:.3f}".format),
-            "Kept in folds": [f"{chosen.get(name, 0)} of {folds}" for name in rows.index],
-            "Higher values": rows["direction"].map({1: "raise", -1: "lower"}),
-            "Same sign in": [f"{row.same_sign} of {row.signed}" for row in rows.itertuples()],
-            "Own AUC": rows["auc"],
-            "Borne out": rows["borne_out"],
-        }
-    )
+    table = {
+        "Predictor": rows.index,
+        "Mean |SHAP|": found.importance[rows.index].astype(float),
+        f"Kept in folds (of {folds})": chosen.reindex(rows.index, fill_value=0),
+        "Higher values": rows["direction"].map({1: "raise", -1: "lower"}),
+        "Own AUC": rows["auc"],
+        "Confirmed": rows["verdict"],
+    }
+    return pd.DataFrame(table)
+
+
+def most_alike(found: Attributions, names: list[str]) -> tuple[str, float]:
+    """The pair with the strongest rank correlation, and that correlation. NaN if none is strong."""
+    matrix = found.features[names].select_dtypes("number").corr("spearman")
+    pairs = matrix.where(np.tri(len(matrix), k=-1, dtype=bool)).unstack()
+    if (strong := pairs[pairs.abs() > STRONG_CORRELATION]).empty:
+        return "", np.nan
+    pair = strong.abs().idxmax()
+    return words.joined(pair), strong[pair]
 
 
 def surrogate_tree(surrogate: Surrogate, score: str) -> Drawn:
@@ -158,7 +187,7 @@ def surrogate_tree(surrogate: Surrogate, score: str) -> Drawn:
         f"A tree of depth {depth} reproduces {share} of the variance in the model's scores",
         1,
         2,
-        height=1.3 + 0.36 * len(leaves),
+        height=1.3 + 0.42 * len(leaves),
         sharey=True,
         width_ratios=[6, 1],
     )
@@ -166,17 +195,19 @@ def surrogate_tree(surrogate: Surrogate, score: str) -> Drawn:
     for node in nodes.index[~nodes["Leaf"]][::-1]:
         heights[node] = sum(heights[child] for child in nodes.index[nodes["Parent"] == node]) / 2
     for row in nodes[1:].itertuples():
-        start, y = row.Depth - 1, heights[row.Node]
+        start, fork, y = row.Depth - 1, heights[row.Parent], heights[row.Node]
         x = [start, start, depth if row.Leaf else row.Depth]
-        axes.plot(x, [heights[row.Parent], y, y], color=GREY, linewidth=0.7)
-        text = textwrap.fill(
-            short(row.Condition, 48).replace("≤ ", "≤\xa0").replace("> ", ">\xa0"), 24
-        )
-        axes.text(start + 0.03, y - 0.04, text, size=6.8, va="bottom", linespacing=0.95)
-    axes.set(xlim=(-0.02, max(depth, 1)), ylim=(len(leaves) - 0.4, -1))
+        axes.plot(x, [fork, y, y], color=GREY, linewidth=0.7)
+        if y < fork:
+            # The cut stays on one line with its sign.
+            text = textwrap.fill(short(row.Condition, 50).replace("≤ ", "≤\xa0"), 22)
+            axes.text(start + 0.04, fork, text, size=7.5, va="center")
+        if row.Parent == 0:
+            axes.text(0.04, y - 0.1, "yes" if y < fork else "no", size=7.5, style="italic")
+    axes.set(xlim=(-0.02, max(depth, 1)), ylim=(len(leaves) - 0.4, -0.6))
     axes.axis("off")
     drawn = bars.barh(range(len(leaves)), leaves["Mean score"], height=0.5, color=BLUE)
-    bars.bar_label(drawn, [f"{rows:,}" for rows in leaves["Rows"]], size=6.8, padding=2)
-    bars.set(xlabel=textwrap.fill(short(score, 44), 16), xlim=(0, 1.25), xticks=[0, 0.5, 1])
+    bars.bar_label(drawn, [f"{rows:,}" for rows in leaves["Rows"]], size=7.5, padding=2)
+    bars.set(xlabel=textwrap.fill(short(score, 44), 16), xlim=(0, 1.4), xticks=[0, 0.5, 1])
     bars.set_yticks([])
     return figure, nodes

@@ -87,7 +87,12 @@ class Attributions:
         return self.sizes.mean().sort_values(ascending=False, kind="stable")
 
     def top(self, count: int) -> list[str]:
-        return self.importance.index[:count].tolist()
+        """The leading predictors that the model uses; at least one, even if it uses none."""
+        return self.importance.index[: np.clip((self.importance > 0).sum(), 1, count)].tolist()
+
+    def share(self, count: int) -> float:
+        """How much of all the attribution the leading predictors carry."""
+        return float(self.importance.head(count).sum() / (self.importance.sum() or 1))
 
     def directions(self, names: list[str], rows: np.ndarray | slice = slice(None)) -> pd.Series:
         """Rank correlation of each numeric predictor with its own SHAP values."""
@@ -114,16 +119,21 @@ class Agreement:
     observed: pd.DataFrame
     """The predictor's own AUC for the outcome there, which owes nothing to the model."""
     summary: pd.DataFrame
-    rank_correlation: float
-    """Median over pairs of groups, on the predictors shown."""
+    """`direction` in the model, own `auc` pooled within all groups, and the `verdict` on them."""
+    testable: int
+    """How many groups hold enough of both classes."""
+    constant: list[str]
+    """The predictors that take a single value throughout one of the groups shown."""
 
-    def verdict(self, groups: str) -> str:
-        """`groups` is their name in the plural."""
-        tested = self.summary["borne_out"].dropna()
-        if tested.empty:
-            return f"No leading predictor's direction can be tested within {groups}"
-        tally = f"{tested.sum()} of {len(tested)} leading predictors"
-        return f"Within {groups}, the data bear out the direction of {tally}"
+    @property
+    def borne_out(self) -> int:
+        return int((self.summary["verdict"] == "yes").sum())
+
+    @property
+    def rank_correlation(self) -> float:
+        """The median over pairs of groups."""
+        pairs = self.ranks.corr("spearman").to_numpy()[np.triu_indices(self.ranks.shape[1], 1)]
+        return float(pd.Series(pairs).median())
 
 
 def agreement(found: Attributions, groups: np.ndarray, count: int) -> Agreement:
@@ -149,21 +159,23 @@ def agreement(found: Attributions, groups: np.ndarray, count: int) -> Agreement:
         observed[names.index(name)] = [areas[g].auc if g in areas else np.nan for g in shown]
         pooled[name] = pool_aucs(list(areas.values())).estimate
 
-    overall = np.sign(found.directions(names))
     summary = pd.DataFrame(
-        {
-            "direction": overall,
-            "same_sign": np.sign(directions).eq(overall, axis=0).sum(axis=1),
-            "signed": directions.notna().sum(axis=1),
-            "auc": pd.Series(pooled),
-        }
+        {"direction": np.sign(found.directions(names)), "auc": pd.Series(pooled)}
     )
-    low, high = np.array(list(pooled.values()))[:, 1:].T
-    borne_out = pd.Series(np.where(overall > 0, low > 0.5, high < 0.5), names, "boolean")
-    summary["borne_out"] = borne_out.mask(np.isnan(low * overall))
-    pairs = ranks.corr("spearman").to_numpy()[np.triu_indices(len(shown), 1)]
+    summary["verdict"] = list(map(_verdict, summary["direction"], summary["auc"]))
+    testable = sum(_rarer(positive[rows]) >= FEWEST_PER_CLASS for rows in members.values())
+    distinct = data.features[names].groupby(groups).nunique().loc[shown]
+    constant = distinct.columns[(distinct == 1).any()].tolist()
     own_aucs = pd.DataFrame(observed, names, shown)
-    return Agreement(ranks, directions, own_aucs, summary, pd.Series(pairs).median())
+    return Agreement(ranks, directions, own_aucs, summary, testable, constant)
+
+
+def _verdict(direction: float, area: Estimate) -> str | None:
+    """Whether a predictor's own AUC bears out the direction in which the model reads it."""
+    if np.isnan(direction * area.low):
+        return None
+    side = int(area.low > 0.5) - int(area.high < 0.5)
+    return {1: "yes", 0: "unclear", -1: "opposite"}[int(side * direction)]
 
 
 def _rarer(positive: np.ndarray) -> int:
