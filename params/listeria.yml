@@ -18,52 +18,71 @@ study:
       Probabilities, predictive values and positivity describe that balanced subset, and overstate
       what a new survey would find.
     - >-
-      Readings of zero or less for molybdenum and copper occur almost only in negative samples. That
-      may be biology, or a sign that some negatives were assayed in a batch of their own, which the
-      file does not record and no spatial split would catch. The ablation chapter shows the score
-      without soil chemistry.
+      Nearly all of the skill beyond location comes from soil chemistry, and which samples were
+      assayed depended on the culture result. Readings of zero or less for molybdenum and copper occur
+      almost only in negative samples, even beside positive neighbours. That may be biology, or a
+      batch of negatives assayed apart, which the file does not record and no spatial split would
+      catch. The spatial chapter refits without those readings.
     - The outcome is any Listeria species, not only L. monocytogenes, the main human pathogen.
-    - One survey supplies every sample. No other year, laboratory or country was tested.
+    - One survey of about a year supplies every sample. No other laboratory or country was tested.
     - Soil elements vary together and with geography, so a leading predictor need not be a cause.
   published:
     - measure: AUC, published protocol
       value: "0.936"
       fact: published_protocol_auc
-      why: >-
-        The same leak and, unless the run is quick, the same settings, on different folds. Missing
-        climate values are filled inside each fold; the original read a file already filled.
+      why: The same leak and settings, on other folds. Missing climate is filled in each fold.
     - measure: AUC, 0.25° cells
       value: "0.936"
       task: presence
       why: Ours is a smaller CatBoost that never sees the test fold.
+    - measure: AUC, 0.5° cells
+      value: "0.934"
+      fact: grid_0_5_auc
+      why: As above.
     - measure: AUC, 1° cells
       value: "0.928"
       fact: grid_1_auc
-      why: As above, with larger cells.
+      why: As above.
     - measure: AUC, one state left out
       value: not done
       fact: leave_state_out_auc
       why: The original named this test as missing.
+    - measure: AUC, latest samples left out
+      value: not done
+      fact: latest_rows_auc
+      why: It named this one too.
+    - measure: AUC without the zero readings
+      value: not done
+      fact: zeros_without_those_rows_auc
+      why: They may mark a laboratory batch; see Limits.
     - measure: AUC of logistic regression
       value: "0.803"
       fact: logistic_regression_auc
-      why: Ours uses CatBoost's folds and tunes its penalty inside them; the original did neither.
+      why: Ours shares CatBoost's folds and tunes its penalty in them.
     - measure: PR AUC
       value: "0.932"
       fact: pr_auc
-      why: Ours has no early stopping, and sums steps where the original used trapezoids.
+      why: Ours has no early stopping, and sums steps, not trapezoids.
     - measure: F1
       value: "0.872"
       fact: nested_f1
-      why: The original picked its threshold on the predictions that it scored.
+      why: The original picked its threshold on the rows that it scored.
+    - measure: Sensitivity
+      value: "0.897"
+      fact: sensitivity
+      why: Each fold picks its own threshold on inner folds.
+    - measure: Specificity
+      value: "0.839"
+      fact: specificity
+      why: As above.
     - measure: Brier score after isotonic calibration
       value: "0.0945"
       fact: isotonic_brier
-      why: Ours is fitted on inner folds and scored on cells that it has not seen.
+      why: Ours is scored on cells that the calibration has not seen.
     - measure: Share positive in the top 10% of risk
       value: "0.984"
       fact: positivity_top_10
-      why: Both describe a sample in which half are positive by design.
+      why: In both, half of all rows are positive by design.
 
   data: {reader: listeria}
   id: Sample
@@ -88,6 +107,8 @@ study:
   shap: {top_k: 10, cohort: State, without: [coordinates]}
   spatial:
     region: State
+    date: Date
+    suspect_zeros: [Molybdenum (mg/Kg), Copper (mg/Kg)]
     surface: Max temperature (°C)
     replication:
       name: catboost

@@ -16,6 +16,7 @@ def test_rows_match_the_published_table(survey, real_data):
     values = survey.frame[listeria.PREDICTORS].to_numpy()
     measured = ~np.isnan(values)
     assert [rows for _, rows in survey.flow] == [1004, 622]
+    assert survey.frame["Date"].min() == pd.Timestamp("2017-11-02")
     assert (~measured).sum() == 33 * 4
     np.testing.assert_array_equal(values[measured], published[:, :-1][measured])
     np.testing.assert_array_equal(survey.frame["Listeria"] == "present", published[:, -1] > 0)

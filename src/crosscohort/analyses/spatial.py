@@ -2,19 +2,29 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from crosscohort.data.dataset import Dataset
 from crosscohort.data.grid import grid_cells
-from crosscohort.errors import UserError, unknown
+from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe
 from crosscohort.stats.spatial import positions
 from crosscohort.study import Task
 from crosscohort.validation import leaks
+from crosscohort.validation.ablation import vary
 from crosscohort.validation.engine import Job
 from crosscohort.validation.held_out import HeldOut
 from crosscohort.validation.plan import Plan
-from crosscohort.validation.spatial import Buffer, Separation, buffered, separation_km, thinned
+from crosscohort.validation.spatial import (
+    Buffer,
+    Separation,
+    buffered,
+    latest_held_out,
+    separation_km,
+    thinned,
+    without_rows,
+)
 from crosscohort.validation.splitters import (
     grouped_kfold,
     leave_one_cohort_out,
@@ -41,15 +51,17 @@ class Survey:
         self.recipe = task.recipe.for_ranking()
         self.coordinates = pd.concat(map(self.column, (grid.latitude, grid.longitude)), axis=1)
         self.places = positions(self.coordinates)
-        self.plan = replace(task.plan, headline="out_of_fold")
-        self.notes: list[str] = []
+        self.plan = replace(task.single_plan, headline="out_of_fold")
+        self.notes = ["This page uses one partition, not the repeats."] * (
+            task.spec.split.repeats > 1
+        )
 
     def column(self, name: str) -> pd.Series:
         """A numeric column of the table, whether or not it is a predictor."""
-        numbers = self.task.table.frame.select_dtypes("number")
-        if name not in numbers:
-            raise unknown("numeric column", name, numbers.columns)
-        return numbers[name].iloc[self.data.features.index].set_axis(self.data.features.index)
+        column = self.task.columns([name]).iloc[:, 0]
+        if not pd.api.types.is_numeric_dtype(column):
+            raise UserError(f"Column {name!r} must hold numbers.")
+        return column
 
     def held_out(self, **changes: str | float) -> HeldOut:
         """The primary model on the study's own folds, with some keys of its recipe changed."""
@@ -96,6 +108,42 @@ class Survey:
         results = self.study.engine.run(jobs)
         return list(map(Buffer, plans, results[::2], results[1::2]))
 
+    def latest(self) -> tuple[HeldOut, HeldOut] | None:
+        """The latest rows: predicted from earlier ones alone, and on the study's own folds."""
+        name = str(self.settings.date)
+        times = self.task.columns([name]).iloc[:, 0]
+        if times.dtype.kind not in "fiM":
+            times = pd.to_datetime(times.astype(object), errors="coerce", format="ISO8601")
+        if times.isna().any():
+            raise UserError(f"Every row of {name!r} needs a year, or a date such as 2018-06-30.")
+        fold = latest_held_out(self.data, times, 1 / FOLDS)
+        plan = Plan([fold], "holding out the latest rows", "out_of_fold")
+        if not self._usable(plan, "A split by date"):
+            return None
+        jobs = [Job(self.data, self.recipe, one) for one in (plan, self.plan)]
+        forward, usual = self.study.engine.run(jobs)
+        # A fixed holdout does not score every row.
+        forward = forward.where(np.isin(forward.rows, usual.rows))
+        if len(np.unique(forward.outcome)) < 2:
+            self.notes.append("The latest rows lack a class, so a split by date has no AUC.")
+            return None
+        return forward, usual.where(np.isin(usual.rows, forward.rows))
+
+    def zero_readings(self) -> np.ndarray:
+        """The rows that read zero or less for any of `suspect_zeros`."""
+        readings = self.data.select(self.settings.suspect_zeros).numeric
+        return (readings <= 0).any(axis=1).to_numpy()
+
+    def without_zeros(self) -> dict[str, HeldOut]:
+        """On the study's own folds: as declared, and without those assays, those rows or both."""
+        fewer = vary(self.recipe, {"without": self.settings.suspect_zeros}, self.data)
+        jobs = {"Nothing": (self.recipe, self.plan), "Those assays": (fewer, self.plan)}
+        rest = without_rows(self.plan, self.zero_readings())
+        if self._usable(rest, "Leaving out the zero readings"):
+            jobs |= {"Those rows": (self.recipe, rest), "Both": (fewer, rest)}
+        results = self.study.engine.run([Job(self.data, *job) for job in jobs.values()])
+        return dict(zip(jobs, results, strict=True))
+
     def replication(self) -> HeldOut:
         """The published recipe, stopped on the fold that it is scored on."""
         recipe = self.settings.replication
@@ -113,11 +161,11 @@ class Survey:
         folds = grouped_kfold(data, data.cohort_codes, count, seed=self.study.seed)
         return Plan(folds, f"{len(folds)} folds of whole cohorts", "out_of_fold")
 
-    def _usable(self, plan: Plan, name: str, folds: int = 2) -> bool:
-        smallest = min(len(fold.train) for fold in plan.folds)
+    def _usable(self, plan: Plan, name: str, folds: int = 1) -> bool:
+        smallest = min((len(fold.train) for fold in plan.folds), default=0)
         enough = len(plan.folds) >= folds and smallest >= FEWEST_TRAINING_ROWS
         if not (usable := enough and trains_on_every_class(self.data, plan.folds)):
-            self.notes.append(f"{name} would leave too little to train on, and was not run.")
+            self.notes.append(f"{name} would leave too little to train on: not run.")
         return usable
 
     def _beside_kriging(self, data: Dataset, plan: Plan) -> Separation:

@@ -11,4 +11,4 @@ def grid_cells(latitude: np.ndarray, longitude: np.ndarray, degrees: float) -> n
     if not (np.all(np.abs(latitude) <= 90) and np.all(np.abs(longitude) <= 360)):
         raise UserError("Coordinates must be decimal degrees, with latitudes from -90 to 90.")
     corners = np.floor(np.column_stack([latitude, longitude]) / degrees) * degrees
-    return np.array([f"{south:g}, {west:g}" for south, west in corners], dtype=object)
+    return np.array([f"{south:.10g}, {west:.10g}" for south, west in corners], dtype=object)

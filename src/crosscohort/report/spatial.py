@@ -1,20 +1,32 @@
-"""Maps, variograms, and performance against distance."""
+"""Maps, variograms, performance against distance, and readings that distance cannot explain."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from crosscohort.report.plots import Drawn, draw_intervals, estimates_frame
+from crosscohort.data.dataset import Dataset
+from crosscohort.report.plots import AUC_AXIS, Drawn, draw_intervals, estimates_frame
 from crosscohort.report.style import BLUE, GREY, VERMILION, WIDTH, cue, panels, short
 from crosscohort.stats.spatial import Variogram
+from crosscohort.validation.held_out import HeldOut
 from crosscohort.validation.spatial import Buffer, Separation
 
 SQUARES_ACROSS = 40
 NEGLIGIBLE_SHARE = 0.1
 
 
-def survey_map(coordinates: pd.DataFrame, layers: Mapping[str, np.ndarray]) -> Drawn:
+def halves(coordinates: pd.DataFrame, outcome: np.ndarray) -> pd.Series:
+    """The share of positives in the two opposite halves of the samples that differ most."""
+    sides = [("southern", "northern"), ("western", "eastern")]
+    shares = [
+        pd.Series(outcome).groupby(np.where(axis > np.median(axis), upper, lower)).mean()
+        for axis, (lower, upper) in zip(coordinates.to_numpy().T, sides, strict=True)
+    ]
+    return max(shares, key=np.ptp).sort_values(ascending=False)
+
+
+def survey_map(coordinates: pd.DataFrame, layers: Mapping[str, np.ndarray], title: str) -> Drawn:
     """Means over squares of the map, so that no dot gives away a sample's exact place."""
     extent = np.ptp(coordinates.to_numpy(), axis=0)
     side = extent.max() / SQUARES_ACROSS
@@ -26,8 +38,7 @@ def survey_map(coordinates: pd.DataFrame, layers: Mapping[str, np.ndarray]) -> D
     means = squares.mean().assign(Samples=squares.size()).reset_index()
     stretch = 1 / np.cos(np.radians(np.clip(means["y"].mean(), -80, 80)))
     tall = np.clip(0.85 * WIDTH / len(layers) * stretch * extent[0] / max(extent[1], side), 1, 4)
-    title = f"The {len(frame):,} samples fall in {len(means)} squares of {side:.2g}°"
-    figure, grid = panels(title, 1, len(layers), height=1.8 + tall, sharey=True)
+    figure, grid = panels(title, 1, len(layers), height=1.5 + tall, sharey=True)
     sizes = (10 + 90 * means["Samples"] / means["Samples"].max()) / len(layers)
     for axes, name in zip(grid, layers, strict=True):
         dots = axes.scatter(means["x"], means["y"], sizes, means[name], edgecolors=GREY, lw=0.3)
@@ -37,17 +48,19 @@ def survey_map(coordinates: pd.DataFrame, layers: Mapping[str, np.ndarray]) -> D
     return figure, means.rename(columns={"y": "Latitude", "x": "Longitude"})
 
 
-def reach(fit: Variogram) -> str:
-    """Completes "samples resemble each other ..."."""
+def reach(fit: Variogram, things: str) -> str:
+    """What a variogram says of `things`."""
     if fit.spatial_share < NEGLIGIBLE_SHARE:
-        return "hardly more when close than when far apart"
+        return f"{things} are hardly more alike when close than when far apart"
     km = float(f"{min(fit.range_km, fit.furthest_km):.2g}")
-    return f"up to about {km:,g} km" if fit.levels_off else f"over at least {km:,g} km"
+    if fit.levels_off:
+        return f"{things} are more alike within about {km:,g} km than beyond"
+    return f"{things} differ more and more with distance, out to at least {km:,g} km"
 
 
 def variograms(fits: Mapping[str, Variogram]) -> Drawn:
     """The first is the outcome's."""
-    title = f"Outcomes resemble each other {reach(next(iter(fits.values())))}"
+    title = reach(next(iter(fits.values())), "Outcomes")
     figure, grid = panels(title, 1, len(fits), height=3, sharex=True)
     numbers = []
     for axes, (name, fit) in zip(grid, fits.items(), strict=True):
@@ -64,6 +77,10 @@ def variograms(fits: Mapping[str, Variogram]) -> Drawn:
     return figure, pd.concat(numbers)
 
 
+def distance(km: float) -> str:
+    return f"{km:,.0f}" if km >= 10 else f"{km:.2g}"
+
+
 def sweep(splits: Mapping[str, Separation]) -> Drawn:
     """The model beside kriging under each split, and how far apart each keeps the rows."""
     results = list(splits.values())
@@ -73,8 +90,8 @@ def sweep(splits: Mapping[str, Separation]) -> Drawn:
     }
     near, far = min(results, key=lambda one: one.km), max(results, key=lambda one: one.km)
     title = (
-        f"AUC is {near.model.headline.value:.2f} with training samples {near.km:,.1f} km away, "
-        f"and {far.model.headline.value:.2f} at {far.km:,.0f} km"
+        f"The AUC is {near.model.headline.value:.2f} with training samples {distance(near.km)} km "
+        f"away, and {far.model.headline.value:.2f} at {distance(far.km)} km"
     )
     figure, (left, right) = panels(
         title, 1, 2, height=1.6 + 0.3 * len(splits), sharey=True, width_ratios=[3, 1]
@@ -85,11 +102,11 @@ def sweep(splits: Mapping[str, Separation]) -> Drawn:
         draw_intervals(left, areas, list(splits), reference=0.5, **style)
     distances = [one.km for one in results]
     bars = right.barh(range(len(splits)), distances, height=0.5, color=GREY)
-    right.bar_label(bars, [f"{km:,.{int(km < 10)}f}" for km in distances], size=8, padding=2)
-    right.margins(x=0.25)
+    right.bar_label(bars, list(map(distance, distances)), size=8, padding=2)
+    right.margins(x=0.3)
     right.tick_params(axis="y", length=0)
-    left.set(title="Discrimination", xlabel="AUC with 95% interval (dotted: chance)")
-    right.set(title="Gap", xlabel="Median distance (km)")
+    left.set(title="Discrimination", xlabel=AUC_AXIS)
+    right.set(title="Gap", xlabel="Median (km)")
     figure.legend(loc="outside lower center", ncols=2)
     frames = [
         estimates_frame(dict(zip(splits, areas, strict=True)), "Split").assign(
@@ -104,10 +121,25 @@ def buffer_table(buffers: Sequence[Buffer]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Buffer (km)": f"{km:g}",
-            "Mean training rows": round(np.mean([len(fold.train) for fold in apart.plan.folds])),
+            "Training rows": round(np.mean([len(fold.train) for fold in apart.plan.folds])),
             "AUC": apart.headline,
-            "AUC with as many rows dropped at random": control.headline.value if km else None,
+            "Control": control.headline.value if km else None,
             "Paired difference": apart.minus(control) if km else None,
         }
         for km, apart, control in buffers
+    )
+
+
+def by_class(data: Dataset, marked: np.ndarray) -> str:
+    """`3 of 40 “absent” and 1 of 20 “present”`."""
+    return " and ".join(
+        f"{marked[data.outcome == code].sum():,} of {(data.outcome == code).sum():,} “{name}”"
+        for code, name in enumerate(data.classes)
+    )
+
+
+def refit_table(results: Mapping[str, HeldOut]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"Left out": name, "Rows": len(result.rows), "AUC": result.headline}
+        for name, result in results.items()
     )

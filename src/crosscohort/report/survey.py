@@ -35,7 +35,8 @@ def prevalence(
             weighted[name] = Estimate(*(100 * share for share in found))
     numbers = estimates_frame(weighted, "Cohort").assign(Unweighted=[one.value for one in sample])
     low, high = numbers["Estimate"].min(), numbers["Estimate"].max()
-    title = f"Weighted to the population, {low:.0f}% to {high:.0f}% are {data.classes[1]}"
+    span = " to ".join(dict.fromkeys([f"{low:.0f}%", f"{high:.0f}%"]))
+    title = f"Weighted to the population, {span} are {data.classes[1]}"
     figure, (axes,) = panels(title, height=1.5 + 0.27 * len(weighted))
     draw_intervals(axes, [*weighted.values()], [*weighted], numbers=".1f", label="Survey-weighted")
     draw_intervals(axes, sample, offset=0.25, label="In the sample", markersize=4, **cue(1))

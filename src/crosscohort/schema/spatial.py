@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat
 
+from crosscohort.data.roles import Names
 from crosscohort.schema.task import Model
 from crosscohort.settings import Settings
 
@@ -15,6 +16,10 @@ class Spatial(Settings):
     """Distances from every test row within which training rows are dropped."""
     region: str | None = None
     """A column of regions, such as states, to leave out one at a time."""
+    date: str | None = None
+    """A column of sampling dates or years. The latest fifth of the rows is then held out."""
+    suspect_zeros: Names = []
+    """Assays whose readings of zero or less may mark a laboratory batch, to refit without."""
     surface: str | None = None
     """A numeric column to map, and to draw a variogram of, beside the outcome."""
     capacities: list[Annotated[float, Field(gt=0, lt=1)]] = [0.1, 0.2, 0.3]

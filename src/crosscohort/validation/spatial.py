@@ -1,13 +1,16 @@
-"""Folds that keep their distance."""
+"""Folds that keep their distance, in space or in time."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from crosscohort.data.dataset import Dataset
 from crosscohort.stats.spatial import nearest_km
 from crosscohort.validation.held_out import HeldOut
 from crosscohort.validation.plan import Plan
+from crosscohort.validation.splitters import Fold, hold_out
 
 
 class Separation(NamedTuple):
@@ -42,6 +45,22 @@ def thinned(plan: Plan, like: Plan, seed: int) -> Plan:
         for fold, other in zip(plan.folds, like.folds, strict=True)
     ]
     return replace(plan, folds=folds, description=f"{plan.description}, thinned at random")
+
+
+def without_rows(plan: Plan, dropped: np.ndarray) -> Plan:
+    """The same folds, with the masked rows on neither side."""
+    folds = [
+        replace(fold, train=fold.train[~dropped[fold.train]], test=fold.test[~dropped[fold.test]])
+        for fold in plan.folds
+    ]
+    return replace(plan, folds=[fold for fold in folds if len(fold.test)])
+
+
+def latest_held_out(data: Dataset, times: pd.Series, share: float) -> Fold:
+    """Test on the latest `share` of rows, with any ties. Train on earlier rows of other cohorts."""
+    late = (times.rank(method="max", pct=True) > 1 - share).to_numpy()
+    fold, cohort = hold_out(data, "Latest", late), data.cohort_codes
+    return replace(fold, train=fold.train[~np.isin(cohort[fold.train], cohort[late])])
 
 
 def separation_km(plan: Plan, places: np.ndarray) -> float:

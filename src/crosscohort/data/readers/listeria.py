@@ -56,15 +56,15 @@ def read(options: Options, context: Context) -> Table:
     raw = pd.read_csv(context.fetch(SOIL_FILE), na_values="-").rename(columns=RENAMED)
     raw = raw.dropna(subset=ISOLATES)  # the last line is a footnote
     present, analysed = raw[ISOLATES] > 0, raw[ANALYSED] == "Y"
-    frame = raw[["Sample", "State", *PREDICTORS]].assign(Listeria=_label(present))
+    dates = pd.to_datetime(raw["Sampling date"], format="%m/%d/%Y")
+    frame = raw[["Sample", "State", *PREDICTORS]].assign(Date=dates, Listeria=_label(present))
     table = Table(frame, BLOCKS).keep(analysed, "Soil chemistry was measured")
     at_zero = (frame[["Molybdenum (mg/Kg)", "Copper (mg/Kg)"]] <= 0).any(axis=1)
     return table.note(
         f"Soil chemistry was measured for {(present & analysed).sum()} of {present.sum()} "
         f"positive samples and {(~present & analysed).sum()} of {(~present).sum()} negative "
-        f"ones. Listeria is therefore present in {present[analysed].mean():.0%} of the rows "
-        f"analysed but {present.mean():.0%} of the survey: probabilities and predictive values "
-        "here describe the former.",
+        "ones. Listeria is therefore commoner in the rows analysed than in the survey, and "
+        "probabilities and predictive values here describe those rows.",
         f"Molybdenum or copper reads zero or less in {(at_zero & ~present).sum()} negative samples "
         f"and {(at_zero & present).sum()} positive ones. The values are kept as they are.",
         "The number of isolates, the species found and the number of genomes sequenced are "
@@ -91,9 +91,10 @@ def simulate(options: Options) -> Table:
         Longitude=places[:, 1],
         Sample=[f"sample-{row}" for row in range(len(places))],
         State=[f"Simulated {row // (2 * sites * samples) + 1}" for row in range(len(places))],
+        Date=pd.date_range("2018-04-01", periods=areas, freq="W").repeat(sites * samples),
         Listeria=_label(present),
     )
-    return Table(frame[["Sample", "State", *PREDICTORS, "Listeria"]], BLOCKS)
+    return Table(frame[["Sample", "State", *PREDICTORS, "Date", "Listeria"]], BLOCKS)
 
 
 def _label(present: pd.Series) -> np.ndarray:
