@@ -71,7 +71,23 @@ def test_new_samples_of_trained_people_are_no_test(tables, tmp_path, scope, test
     study = study_of(tmp_path, trained, external, subject="person", subject_scope=scope)
     scoring = ExternalScoring(study)
     assert (len(scoring.scores.table), len(scoring.revealed.outcome)) == (50, tested)
-    assert ("10 rows come from subjects" in str(scoring.table.notes)) == (tested < 50)
+    assert ("10 rows come from subjects" in str(scoring.notes)) == (tested < 50)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"positive": ["case", "relapse"], "negative": ["control", "polyp"]},
+        {"where": {"label": ["case", "control"]}},
+    ],
+)
+def test_the_external_classes_are_the_trained_ones(tables, tmp_path, keys):
+    """Some of a class's values may be absent there, and an untrained value is in neither class."""
+    trained, external = (one.reset_index(drop=True) for one in tables)
+    trained.loc[:4, "label"], trained.loc[5:9, "label"] = "relapse", "polyp"
+    external.loc[:9, "label"] = "unwell"
+    revealed = ExternalScoring(study_of(tmp_path, trained, external, **keys)).revealed
+    assert revealed.outcome.tolist() == (external["label"][10:] == "case").tolist()
 
 
 def test_the_saved_model_is_reused_until_its_recipe_or_data_change(tables, tmp_path):

@@ -14,6 +14,7 @@ from crosscohort.data.roles import Roles
 from crosscohort.data.table import Table
 from crosscohort.errors import UserError, unknown
 from crosscohort.saved import SavedModel, Scores, load_model, save_model
+from crosscohort.saved.inputs import match_inputs
 from crosscohort.saved.model import performance_of
 from crosscohort.schema.external import External
 from crosscohort.study import Study, Task
@@ -64,26 +65,36 @@ class ExternalScoring:
 
     @cached_property
     def table(self) -> Table:
-        table = self.study.read(self.settings.data)
+        return self.study.read(self.settings.data)
+
+    @property
+    def notes(self) -> list[str]:
+        """The reader's notes, and which rows are scored but cannot test the model."""
+        notes = list(self.table.notes)
+        if self.task.spec.where:
+            notes.append(
+                "The task's `where` chose its training rows. All external rows are scored."
+            )
         if known := self._trained_people.sum():
-            return table.note(
+            notes.append(
                 f"{known:,} rows come from subjects in the training data, so they are scored but "
                 "cannot test the model. If each cohort numbers its own people, set "
                 "`subject_scope: cohort`."
             )
-        return table
+        if copies := self._trained_rows.sum():
+            notes.append(f"{copies:,} rows equal a training row, so they cannot test the model.")
+        return notes
 
     @cached_property
     def _roles(self) -> Roles:
         """The task's roles, as the external table spells them."""
-        return spelt_as_in_table(self.task.spec, self.study.read(self.settings.data).frame.columns)
+        return spelt_as_in_table(self.task.spec, self.table.frame.columns)
 
     @cached_property
     def _trained_people(self) -> np.ndarray:
         """Whether each external row's subject is one whom the model learned from."""
-        trained = _people(self.training, self.task.spec).dropna()
-        external = _people(self.study.read(self.settings.data).frame, self.task.spec)
-        return external.isin(trained).to_numpy()
+        trained = _people(self.task.frame, self.task.spec).dropna()
+        return _people(self.table.frame, self.task.spec).isin(trained).to_numpy()
 
     @cached_property
     def scores(self) -> Scores:
@@ -92,20 +103,16 @@ class ExternalScoring:
         return self.model.score(blind, reasons=0)
 
     @cached_property
-    def training(self) -> pd.DataFrame:
-        """The table behind the model, in the order of the task's rows."""
-        return self.task.table.frame.iloc[self.task.data.features.index].reset_index(drop=True)
+    def trained_inputs(self) -> pd.DataFrame:
+        """The model's features in its training rows."""
+        frame = self.task.frame.reset_index(drop=True)
+        return match_inputs(frame, self.model.manifest.features, "refuse").values
 
     @cached_property
-    def inputs(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The model's features in training, and in the external cohort."""
-        trained = self.model.score(self.training, reasons=0).inputs.values
-        return trained, self.scores.inputs.values
-
-    @cached_property
-    def seen_in_training(self) -> np.ndarray:
+    def _trained_rows(self) -> np.ndarray:
         """Rows equal to a training row in every feature, if that cannot be a coincidence."""
-        trained, external = (pd.util.hash_pandas_object(one, index=False) for one in self.inputs)
+        inputs = self.trained_inputs, self.scores.inputs.values
+        trained, external = (pd.util.hash_pandas_object(one, index=False) for one in inputs)
         return external.isin(trained).to_numpy() & (
             trained.nunique() >= DISTINCT_ENOUGH * len(trained)
         )
@@ -124,8 +131,9 @@ class ExternalScoring:
         # A Dataset needs a predictor, and the prediction is the only one that matters here.
         score = f"probability of {spec.outcome}"
         only = {"predictors": [score], "allow": [score], "exclude": [], "categorical": []}
+        classes = _classes_held(spec, frame.loc[usable, spec.outcome])
         roles = spec.replace(
-            **present, **only, where={}, grid=None, single_cohort=not present["cohort"]
+            **present, **only, **classes, where={}, grid=None, single_cohort=not present["cohort"]
         )
         rest = Table(frame.assign(**{score: probability})[usable].reset_index(drop=True))
         data = build_dataset(rest, roles)
@@ -140,13 +148,13 @@ class ExternalScoring:
     def marker_groups(self) -> dict[str, pd.Series]:
         """The marker among positives, as measured and as predicted. The first is the reference."""
         name, held_out = str(self.settings.marker), self.task.held_out()
-        for frame in (self.training, self.table.frame):
+        for frame in (self.task.frame, self.table.frame):
             if name not in (numeric := frame.select_dtypes("number").columns):
                 raise unknown("numeric `marker` column", name, numeric)
-        trained, external = self.training[name], self.table.frame[name]
+        trained, external = self.task.frame[name], self.table.frame[name]
         groups = {
             "Training, measured": trained[self.task.data.outcome == 1],
-            "Training, predicted when held out": trained[
+            "Training, predicted when held out": trained.iloc[
                 np.unique(held_out.rows[held_out.called == 1])
             ],
             "External, predicted": external[self.predicted == 1],
@@ -160,17 +168,31 @@ class ExternalScoring:
         """What the marker is made of, as far as the model reads it too."""
         name = str(self.settings.marker)
         formula = self.task.table.attachments.get("formulas", {}).get(name)
-        return [one for one in (formula.inputs if formula else [name]) if one in self.inputs[0]]
+        return [
+            one for one in (formula.inputs if formula else [name]) if one in self.trained_inputs
+        ]
 
     @property
     def _testable(self) -> np.ndarray:
-        return ~(self.seen_in_training | self._trained_people) & self.predicted.notna().to_numpy()
+        return ~(self._trained_rows | self._trained_people) & self.predicted.notna().to_numpy()
 
     @property
     def predicted(self) -> pd.Series:
         """1 or 0; missing for a row with no usable value."""
         negative, positive = self.model.manifest.classes
         return self.scores.table["class"].map({negative: 0, positive: 1})
+
+
+def _classes_held(roles: Roles, outcome: pd.Series) -> dict[str, list[str]]:
+    """Each class's values, less those that only the training data holds."""
+    held, positive = set(map(label_key, outcome.dropna())), set(map(label_key, roles.positive))
+    # A `where` on the outcome defines the negative class as surely as `negative` does.
+    trained = roles.negative or roles.where.get(str(roles.outcome), [])
+    negative = [value for value in trained if label_key(value) not in positive]
+    return {
+        side: [value for value in values if label_key(value) in held] or values
+        for side, values in {"positive": roles.positive, "negative": negative}.items()
+    }
 
 
 def _people(frame: pd.DataFrame, roles: Roles) -> pd.Series:

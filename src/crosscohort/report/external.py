@@ -7,13 +7,27 @@ import pandas as pd
 from matplotlib.ticker import LogLocator
 from scipy import stats
 
+from crosscohort.report import words
 from crosscohort.report.plots import Drawn, label_rows
-from crosscohort.report.style import BLUE, GREY, cue, panels, short
+from crosscohort.report.style import BLUE, GREY, bar_cue, cue, panels, short
 from crosscohort.saved.inputs import Inputs
 from crosscohort.stats.design import balance
+from crosscohort.validation.held_out import HeldOut
 
 NOTABLE_SHIFT, MOST_ROWS = 0.2, 20
 PERCENTILES = np.arange(2, 100, 2)
+
+
+def findings(revealed: HeldOut, expected: HeldOut, name: str) -> list[str]:
+    """Whether the ranking and the probabilities carried over."""
+    intercept, positive = revealed.metrics["Calibration intercept"], revealed.data.classes[1]
+    level = words.versus(intercept, "too low", "too high", "not clearly too low or too high")
+    return [
+        f"In {name}, the saved model's AUC is {revealed.headline}, against "
+        f"{expected.headline} in its own cross-validation.",
+        f"Its probabilities are {level}: they average {revealed.score.mean():.0%}, where "
+        f"{revealed.outcome.mean():.0%} are {positive}.",
+    ]
 
 
 def differences(values: pd.DataFrame, group: np.ndarray) -> pd.DataFrame:
@@ -42,7 +56,7 @@ def shift(trained: pd.DataFrame, external: Inputs) -> Drawn:
         }
     )
     moved, shown = (table["difference"].abs() > NOTABLE_SHIFT).sum(), numbers.head(MOST_ROWS)
-    title = f"{moved} of {len(table)} inputs moved by more than {NOTABLE_SHIFT} SD since training"
+    title = f"{moved} of {len(table)} inputs moved by more than a fifth of an SD since training"
     figure, (left, right) = panels(title, 1, 2, height=1.6 + 0.23 * len(shown), sharey=True)
     rows = np.arange(len(shown))
     left.axvspan(-NOTABLE_SHIFT, NOTABLE_SHIFT, color=GREY, alpha=0.12, linewidth=0)
@@ -50,11 +64,10 @@ def shift(trained: pd.DataFrame, external: Inputs) -> Drawn:
     left.plot(shown["Standardised difference"], rows, linestyle="", **cue(0))
     label_rows(left, shown["Feature"], 30)
     left.set(title="Shift in the mean", xlabel="External minus training (SD)")
-    for at, column in enumerate(numbers.columns[-2:], 1):
-        right.plot(
-            shown[column], rows, linestyle="", label=column[:-4], fillstyle="none", **cue(at)
-        )
-    right.set(title="Values that need care", xlabel="External rows (%)")
+    for at, column in enumerate(["Missing (%)", "Out of range or unseen (%)"]):
+        label = column.removesuffix(" (%)")
+        right.barh(rows + 0.36 * (at - 0.5), shown[column], 0.36, label=label, **bar_cue(at))
+    right.set(title="Values that need care", xlabel="External rows (%)", xlim=(0, None))
     figure.legend(loc="outside lower right", ncols=2)
     return figure, numbers
 
@@ -62,8 +75,8 @@ def shift(trained: pd.DataFrame, external: Inputs) -> Drawn:
 def probabilities(held_out: np.ndarray, external: pd.Series, threshold: float, name: str) -> Drawn:
     """The spread of predicted probabilities in the external cohort and in held-out testing."""
     series = {"External": external.dropna().to_numpy(), "Training, when held out": held_out}
-    now, before = ((values >= threshold).mean() for values in series.values())
-    title = f"The model calls {now:.0%} {name}, against {before:.0%} of its own held-out rows"
+    now, before = (values.mean() for values in series.values())
+    title = f"The probability of being {name} averages {now:.0%}, against {before:.0%} in training"
     figure, (axes,) = panels(title, height=2.9)
     edges = np.linspace(0, 1, 21)
     numbers = pd.DataFrame({"From": edges[:-1], "To": edges[1:]})
@@ -122,7 +135,8 @@ def quantiles(groups: Mapping[str, pd.Series], marker: str) -> Drawn:
     left.set(ylabel=short(marker, 30))
     left.legend(loc="upper left")
     labels = [name.replace(", ", "\n").replace(" when ", "\n") for name in groups]
-    right.boxplot([*groups.values()], tick_labels=labels, whis=(5, 95), showfliers=False)
+    boxes, median = [*groups.values()], {"color": BLUE}
+    right.boxplot(boxes, tick_labels=labels, whis=(5, 95), showfliers=False, medianprops=median)
     right.set(title="Quartiles, and 5th to 95th percentile", ylabel=short(marker, 30))
     if 0 < 5 * numbers.min(axis=None) < numbers.max(axis=None):
         left.set(xscale="log", yscale="log")
