@@ -19,7 +19,7 @@ def continuous_task(study: Study) -> Task:
 def regressors(task: Task, blocks: Sequence[str]) -> tuple[dict[str, list[HeldOut]], HeldOut]:
     """Every model on the task's predictors and on each block; and the training mean."""
     models = [recipe for recipe in task.recipes if recipe.name != "majority"] or [task.recipe]
-    compared = {f"All {task.data.features.shape[1]:,}": task.compare(models)}
+    compared = {"all predictors": task.compare(models)}
     for block in blocks:
         compared[block] = task.compare(model.replace(columns=[block]) for model in models)
     return compared, task.held_out(Recipe.parse({"name": "majority", "label": "Training mean"}))

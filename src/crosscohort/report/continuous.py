@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.report import words
-from crosscohort.report.plots import Drawn, draw_intervals, tenths
-from crosscohort.report.style import BLUE, GREY, SKY, VERMILION, cue, panels
+from crosscohort.report.plots import Drawn, draw_intervals, label_rows, tenths
+from crosscohort.report.style import BLUE, GREY, SKY, VERMILION, cue, panels, short
 from crosscohort.stats.auc import Estimate
 from crosscohort.validation import continuous
 from crosscohort.validation.held_out import HeldOut
+
+MOST_COHORTS_DRAWN = 30
 
 
 def verdict(result: HeldOut, outcome: str, cohort: str) -> str:
@@ -24,14 +26,46 @@ def verdict(result: HeldOut, outcome: str, cohort: str) -> str:
     return f"{sentence} {words.outlook(result, pooled.new_cohort, cohort)}".strip()
 
 
-def measures_table(results: Mapping[str, Sequence[HeldOut]]) -> pd.DataFrame:
-    """A row for each set of predictors and each model."""
-    return pd.DataFrame(
-        {"Predictors": name, "Model": one.recipe.title, "R²": continuous.explained(one).estimate}
-        | continuous.errors(one)
-        for name, models in results.items()
-        for one in models
-    )
+def against_linear(gain: Estimate) -> str:
+    if np.isnan(gain.value):
+        return ""
+    comparison = words.versus(gain, "beats", "loses to", "does not clearly differ from")
+    return f"It {comparison} linear regression: the difference in R² is {gain:+.3f}."
+
+
+def errors_table(results: Mapping[str, Sequence[HeldOut]], mean: HeldOut) -> pd.DataFrame:
+    """A row for each model and for the training mean, with errors on each set of predictors."""
+    columns: dict[str, list[object]] = {}
+    for name, models in results.items():
+        columns["Model"] = [one.recipe.title for one in (*models, mean)]
+        errors = [continuous.errors(one) for one in (*models, mean)]
+        columns |= {f"{key}, {name}": [one[key].value for one in errors] for key in errors[0]}
+    return pd.DataFrame(columns)
+
+
+def levels(result: HeldOut, cohorts: pd.DataFrame, outcome: str, cohort: str) -> Drawn:
+    """How the outcome is distributed in each scored cohort, beside the mean prediction there."""
+    low, high = cohorts["Mean error"].agg(["min", "max"])
+    title = f"From one {cohort} to another, the mean error runs from {low:+.2g} to {high:+.2g}"
+    names = cohorts.nlargest(MOST_COHORTS_DRAWN, "Rows").sort_index()["Held out"]
+    measured = pd.Series(result.outcome).groupby(result.cohort)
+    numbers = pd.DataFrame(
+        {
+            "Lower quartile": measured.quantile(0.25),
+            "Upper quartile": measured.quantile(0.75),
+            "Mean measured": measured.mean(),
+            "Mean predicted": pd.Series(result.score).groupby(result.cohort).mean(),
+        }
+    ).loc[names]
+    figure, (axes,) = panels(title, height=1.5 + 0.24 * len(names))
+    rows, quartiles = np.arange(len(names)), numbers.to_numpy().T[:2]
+    axes.hlines(rows, *quartiles, color=SKY, alpha=0.5, linewidth=7, label="Middle half, measured")
+    for at, column in enumerate(numbers.columns[2:]):
+        axes.plot(numbers[column], rows, linestyle="", label=column, **cue(at))
+    label_rows(axes, names)
+    axes.set_xlabel(short(outcome))
+    figure.legend(loc="outside lower center", ncols=3)
+    return figure, numbers.rename_axis("Held out").reset_index()
 
 
 def comparison(results: Mapping[str, Sequence[HeldOut]]) -> Drawn:
@@ -43,7 +77,7 @@ def comparison(results: Mapping[str, Sequence[HeldOut]]) -> Drawn:
         name: [Estimate(np.nan) if r is declared else continuous.gain(r, declared) for r in models]
         for name, models in results.items()
     }
-    better = [name for name, gap in zip(names, [*gaps.values()][0], strict=True) if gap.low > 0]
+    better = [name for at, name in enumerate(names) if any(g[at].low > 0 for g in gaps.values())]
     finding = f"{words.joined(better)} did better than" if better else "No model clearly beats"
     height = 1.7 + 0.22 * len(names) * len(results)
     figure, (left, right) = panels(
@@ -66,6 +100,11 @@ def comparison(results: Mapping[str, Sequence[HeldOut]]) -> Drawn:
     return figure, pd.DataFrame(numbers, columns=columns)
 
 
+def usual_error(result: HeldOut) -> float:
+    """The distance within which four in five predictions fall."""
+    return float(np.quantile(np.abs(result.score - result.outcome), 0.8))
+
+
 def agreement(result: HeldOut, outcome: str) -> Drawn:
     """What is observed in each tenth of the predictions, and the size of the errors."""
     predicted, residual = result.score, result.score - result.outcome
@@ -79,7 +118,7 @@ def agreement(result: HeldOut, outcome: str) -> Drawn:
             "Observed, 90th percentile": observed.quantile(0.9),
         }
     )
-    reach = np.quantile(np.abs(residual), 0.8)
+    reach = usual_error(result)
     title = f"Four in five predictions of {outcome} are within {reach:.2g} of the measured value"
     figure, (left, right) = panels(title, 1, 2, height=3.3)
     x, mean, low, high = bands.to_numpy().T
