@@ -1,4 +1,7 @@
-"""TRIPOD+AI items: the evidence that a run can give, and the gaps that an author must fill."""
+"""TRIPOD+AI items: the evidence that a run can give, and the gaps that an author must fill.
+
+The numbers are those of the checklist in Collins et al., BMJ 2024;385:e078378.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,124 +9,76 @@ import pandas as pd
 from crosscohort.report import methods, words
 from crosscohort.validation.held_out import HeldOut
 
-_AUTHOR_ONLY = {
-    "1-4": "Title, abstract, background and objectives",
-    "5-6": "Sources of data, dates, setting and eligibility",
-    "8": "Definition and assessment of the outcome",
-    "9b-c": "Definition and measurement of the predictors",
-    "14": "Fairness",
-    "17": "Ethical approval",
-    "18a-e": "Funding, interests, protocol, registration and data sharing",
-    "19": "Patient and public involvement",
-    "25-27": "Interpretation, limitations and use in practice",
+# Each item, with what its author must add to the run's evidence.
+_ITEMS = {
+    "1-4": ("Title to objectives", "All"),
+    "5-6": ("Data and participants", "All"),
+    "7": ("Data preparation", "What was done before loading"),
+    "8": ("Outcome", "All"),
+    "9a": ("Choice of predictors", "Why these candidates"),
+    "9b-c": ("Measuring predictors", "All"),
+    "10": ("Sample size", "Why that is enough"),
+    "11": ("Missing data", "Why any are missing"),
+    "12a": ("Partitions", None),
+    "12b": ("Handling of predictors", None),
+    "12c": ("Model and tuning", "Why this model"),
+    "12d, 23b": ("Heterogeneity", None),
+    "12e": ("Measures", "Why these measures"),
+    "12f, 24": ("Model updating", None),
+    "12g": ("Making predictions", None),
+    "13": ("Class imbalance", "Why"),
+    "14": ("Fairness", "All"),
+    "15": ("Output and threshold", "Why this threshold"),
+    "16, 20c": ("Training against test", "Differences in setting"),
+    "17": ("Ethical approval", "All"),
+    "18a-e": ("Open science", "All"),
+    "18f": ("Code", "Where it is deposited"),
+    "19": ("Public involvement", "All"),
+    "20a": ("Flow of participants", "The flow before loading"),
+    "20b": ("Characteristics", "Dates and treatments"),
+    "21": ("Numbers analysed", None),
+    "22": ("The model itself", "Where it can be had"),
+    "23a": ("Performance", "Any other key subgroups"),
+    "25-27": ("Discussion", "All"),
 }
 
 
 def tripod(result: HeldOut, cohort: str, subgroups: list[str]) -> pd.DataFrame:
-    data, recipe, pooled = result.data, result.recipe, result.pooled
-    training = [len(fold.train) for fold in result.plan.folds]
-    sizes, kept = np.bincount(data.cohort_codes), result.noted("features")
-    spread = "Not estimated: see the folds in chapter 03."
+    evidence = _evidence(result, cohort, subgroups)
+    rows = [(f"{item} {topic}", evidence.get(item), gap) for item, (topic, gap) in _ITEMS.items()]
+    return pd.DataFrame(rows, columns=["Item", "Evidence from this run", "Author to add"])
+
+
+def _evidence(result: HeldOut, cohort: str, subgroups: list[str]) -> dict[str, str]:
+    data, pooled, offered = result.data, result.pooled, methods.candidates(result)
+    spread = "Variation between them was not estimated."
     if np.isfinite(pooled.i2):
         spread = f"I² = {pooled.i2:.0f}%, and τ² = {pooled.tau2:.3f} on the logit scale."
-    model = methods.model(result)
-    groups = f"Subgroups by {words.joined(subgroups)} are above." if subgroups else ""
-    missing = int(data.features.isna().to_numpy().sum())
-    items = [
-        (
-            "7",
-            "Data preparation",
-            f"{words.count(len(data.notes), 'note')} in chapter 01.",
-            "What was done before loading",
-        ),
-        (
-            "9a",
-            "Choice of predictors",
-            f"{data.tabular.shape[1]:,} candidates; a fold used up to {kept[-1]:,} columns.",
-            "Why these candidates",
-        ),
-        ("10", "Sample size", f"{methods.sample(result, cohort)}.", "Why that is enough"),
-        (
-            "11",
-            "Missing data",
-            f"{missing:,} predictor values are missing." + " Folds fill them." * bool(missing),
-            "Why they are missing",
-        ),
-        ("12a", "Partitions", f"Tested by {words.protocol(result, cohort)}.", None),
-        ("12b", "Handling of predictors", f"Within folds: {methods.preprocessing(recipe)}.", None),
-        (
-            "12c",
-            "Model and tuning",
-            f"{model[0].upper()}{model[1:]}.",
-            "Why this model, and any others tried",
-        ),
-        (
-            "12d, 23b",
-            "Variation between clusters",
-            f"{methods.pooling(result, cohort)} {spread}",
-            None,
-        ),
-        ("12e", "Measures", f"{words.joined(result.metrics)}.", "Why these measures"),
-        (
-            "12f, 24",
-            "Updating",
-            f"{methods.calibration(result)} Held-out rows updated nothing.",
-            None,
-        ),
-        (
-            "12g",
-            "How predictions were made",
-            "Each by the model of the fold that held its row out.",
-            None,
-        ),
-        ("13", "Class imbalance", methods.weighting(recipe), "Why"),
-        ("15", "Output and threshold", methods.threshold(result), "Why this threshold"),
-        (
-            "16, 20c",
-            "Training against evaluation data",
-            f"Sizes run from {sizes.min():,} to {sizes.max():,} rows; see chapter 02.",
-            "Differences in setting and eligibility",
-        ),
-        (
-            "18f",
-            "Code",
-            "The provenance table, with the parameter file.",
-            "Where they are deposited",
-        ),
-        (
-            "20a",
-            "Flow of participants",
-            f"{data.flow[0][1]:,} rows read and {len(data):,} analysed.",
-            "The flow before loading",
-        ),
-        (
-            "20b",
-            "Characteristics",
-            "Table 1, by class.",
-            "Dates and demographics that are not predictors",
-        ),
-        (
-            "21",
-            "Numbers in each analysis",
-            f"{min(training):,} to {max(training):,} training rows; see chapter 03's folds.",
-            None,
-        ),
-        (
-            "22",
-            "The model itself",
-            "Not saved by a run; `crosscohort evaluate --save-model` saves one.",
-            "Where it can be had",
-        ),
-        (
-            "23a",
-            "Performance",
-            f"AUC {result.headline}. {groups}".strip(),
-            None if subgroups else "Subgroups: none was declared",
-        ),
-    ]
-    items += [(number, topic, "", "All of it") for number, topic in _AUTHOR_ONLY.items()]
-    table = pd.DataFrame(
-        items, columns=["Item", "Topic", "Evidence from this run", "Author to add"]
-    )
-    order = table["Item"].str.extract(r"(\d+)")[0].astype(int)
-    return table.iloc[np.argsort(order, kind="stable")]
+    missing = offered.isna().to_numpy()
+    training = sorted(len(fold.train) for fold in result.plan.folds)
+    sizes = " to ".join(dict.fromkeys(f"{size:,}" for size in (training[0], training[-1])))
+    return {
+        "7": "Chapter 01 lists what was changed or dropped after loading.",
+        "9a": f"{offered.shape[1]:,} candidates; a fold used up to "
+        f"{words.count(result.noted('features')[-1], 'column')}.",
+        "10": f"{methods.sample(result, cohort)}.",
+        "11": f"{missing.sum():,} of the candidates' {missing.size:,} values are missing.",
+        "12a": f"Tested by {words.protocol(result, cohort)}.",
+        "12b": methods.preprocessing(result),
+        "12c": methods.model(result),
+        "12d, 23b": f"{words.count(len(data.cohorts), cohort)}. {spread}",
+        "12e": "AUC, the accuracy of the calls and the Brier score."
+        + " Calibration and net benefit." * data.binary,
+        "12f, 24": "None: no held-out outcome changed the model.",
+        "12g": "Each row was scored by the model of the fold that held it out.",
+        "13": f"{methods.weighting(result.recipe, cohort)} {methods.calibration(result)}",
+        "15": methods.threshold(result),
+        "16, 20c": f"Chapter 02 compares the predictors between {words.plural(cohort)}.",
+        "18f": "The parameter file, and the versions under Provenance.",
+        "20a": f"{data.flow[0][1]:,} rows read and {len(data):,} analysed; see chapter 01.",
+        "20b": "Table 1, by class.",
+        "21": f"{sizes} training rows in a fold. Chapter 03 counts each test fold's classes.",
+        "22": "Chapter 08 saves a task's model, as does “crosscohort evaluate --save-model”.",
+        "23a": f"AUC {result.headline}."
+        + f" Subgroups by {words.joined(subgroups)}." * bool(subgroups),
+    }

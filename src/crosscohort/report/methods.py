@@ -11,24 +11,31 @@ from crosscohort.models.recipe import Recipe
 from crosscohort.report import words
 from crosscohort.validation.held_out import HeldOut
 
+_IMPUTATIONS = {"median": "median imputation", "knn": "nearest-neighbour imputation"}
 _TRANSFORMS = {
     "log": "log transformation",
     "sqrt": "square-root transformation",
     "clr": "centred log-ratio transformation",
     "presence": "reduction to presence or absence",
 }
-_WEIGHTS = {"cohort_classes": "the classes within each cohort"}
 
 
-def preprocessing(recipe: Recipe) -> str:
+def candidates(result: HeldOut) -> pd.DataFrame:
+    """The table's predictors that the model was offered."""
+    chosen = [each.columns for each in result.recipe.voters()]
+    names = [name for columns in chosen for name in columns]
+    return (result.data.select(names) if all(chosen) else result.data).tabular
+
+
+def preprocessing(result: HeldOut) -> str:
     """The steps before the estimator, for each member of a vote together."""
-    steps = []
-    for each in (option for voter in recipe.voters() for _, option in voter.candidates()):
+    steps, gaps = [], candidates(result).isna().any(axis=None)
+    for each in (option for voter in result.recipe.voters() for _, option in voter.candidates()):
         needs = each.input
         steps += [
             each.represent and f"learning of {each.represent['name'].replace('_', ' ')}",
             needs == "raw" and "the model's own preparation",
-            needs != "raw" and f"{each.impute.replace('knn', 'nearest-neighbour')} imputation",
+            needs != "raw" and gaps and _IMPUTATIONS[each.impute],
             each.relative and "conversion to relative abundance",
             each.min_prevalence and f"removal of features seen in under {each.min_prevalence:.0%}",
             _TRANSFORMS.get(each.transform),
@@ -38,7 +45,9 @@ def preprocessing(recipe: Recipe) -> str:
             each.top_k and f"selection of the top {each.top_k} by SHAP",
             each.pca and "principal components",
         ]
-    return words.joined(dict.fromkeys(filter(None, steps)))
+    if not (listed := words.joined(dict.fromkeys(filter(None, steps)))):
+        return "The predictors were used as they are."
+    return f"Preparation, learned within each training fold, was {listed}."
 
 
 def model(result: HeldOut) -> str:
@@ -55,11 +64,18 @@ def model(result: HeldOut) -> str:
     tuned = ["the model itself" if key == "name" else key for key in keys]
     if result.noted("rounds"):
         tuned.append("the number of boosting rounds")
-    return text + (f", with {words.joined(tuned)} chosen on inner folds" if tuned else "")
+    tuning = f", with {words.joined(tuned)} chosen on inner folds" if tuned else ""
+    return f"The declared model was {text}{tuning}."
 
 
-def weighting(recipe: Recipe) -> str:
-    equal = dict.fromkeys(_WEIGHTS.get(w, w) for each in recipe.voters() for w in each.weights)
+def weighting(recipe: Recipe, cohort: str) -> str:
+    names = {
+        "subjects": "the subjects",
+        "cohorts": f"the {words.plural(cohort)}",
+        "cohort_classes": f"the classes within each {cohort}",
+        "classes": "the classes overall",
+    }
+    equal = [names[key] for key in names if any(key in each.weights for each in recipe.voters())]
     if not equal:
         return "Training rows were neither weighted nor resampled."
     return f"Training rows were weighted to balance {words.joined(equal)}; test rows were not."
@@ -77,7 +93,7 @@ def threshold(result: HeldOut) -> str:
         return "Each row was given its most probable class."
     rule = result.recipe.threshold
     if isinstance(rule, float):
-        return f"Rows were called positive from a probability of {rule:g}."
+        return f"Rows were called {result.data.classes[1]} from a probability of {rule:g}."
     chosen, measure = result.noted("threshold"), {"f1": "F1", "youden": "Youden's index"}[rule]
     return f"Thresholds ({chosen[0]:.2f} to {chosen[-1]:.2f}) maximised {measure} on inner folds."
 
@@ -86,55 +102,66 @@ def pooling(result: HeldOut, cohort: str) -> str:
     if result.plan.headline == "out_of_fold":
         return words.headline_method(result, cohort)
     clustered = ", clustered by subject" * result.data.subjects_repeat
+    lone = len(set(result.cohort)) - len(result.cohort_aucs)
     return (
         f"The AUC in each {cohort} (DeLong variance{clustered}) was pooled on the logit scale by "
         "random effects (REML, with a Hartung-Knapp interval that is never narrower than the "
         "common-effect one)."
-    )
+    ) + f" With only one class, {words.count(lone, cohort)} gave no AUC." * bool(lone)
 
 
 def sample(result: HeldOut, cohort: str) -> str:
     data = result.data
     classes = [f"{(data.outcome == at).sum():,} {name}" for at, name in enumerate(data.classes)]
+    subjects = f"{words.count(len(set(data.subject)), 'subject')} in " * data.subjects_repeat
     return (
         f"{words.count(len(data), 'row')} ({words.joined(classes)}) from "
-        f"{words.count(len(set(data.subject)), 'subject')} "
-        f"in {words.count(len(data.cohorts), cohort)}, "
-        f"with {words.count(data.tabular.shape[1], 'candidate predictor')}"
+        f"{subjects}{words.count(len(data.cohorts), cohort)}"
     )
 
 
-def paragraph(result: HeldOut, baselines: list[HeldOut], cohort: str) -> str:
+def paragraphs(result: HeldOut, others: list[HeldOut], cohort: str, *, quick: bool) -> str:
+    """The data and the model; its training; its testing."""
     inner = [cohort if unit == "cohort" else unit for unit in result.noted("inner_split")]
-    sentences = [
-        f"We analysed {sample(result, cohort)}.",
-        f"The model, specified before evaluation, was {model(result)}.",
-        f"It was evaluated by {words.protocol(result, cohort)}, with no subject on both sides.",
-        f"The holdout had {words.count(len(result.rows), 'row')}." * (len(result.plan.folds) == 1),
-        "This is internal validation." * result.plan.internal,
-        f"These steps were fitted within each training fold: {preprocessing(result.recipe)}.",
-        f"Inner folds were grouped by {' or '.join(inner)}." * bool(inner),
-        weighting(result.recipe),
-        calibration(result),
-        threshold(result),
-        pooling(result, cohort),
-        f"The same folds were used for {words.joined(b.recipe.title for b in baselines)}.",
-        f"Analyses used crosscohort {version('crosscohort')} with seed {result.seed}.",
+    offered, plan = candidates(result).shape[1], result.plan
+    parts = [
+        [
+            f"We analysed {sample(result, cohort)}.",
+            model(result),
+            f"It was offered {words.count(offered, 'predictor')}." * bool(offered),
+            "This was a quick run, with fewer trees and repeats than those declared." * quick,
+        ],
+        [
+            preprocessing(result),
+            weighting(result.recipe, cohort),
+            f"Inner folds were grouped by {' or '.join(inner)}." * bool(inner),
+            calibration(result),
+            threshold(result),
+        ],
+        [
+            f"We tested it by {words.protocol(result, cohort)}, with no subject on both sides.",
+            f"The holdout had {words.count(len(result.rows), 'row')}." * (len(plan.folds) == 1),
+            "This is internal validation." * plan.internal,
+            pooling(result, cohort),
+            f"The same folds were used for {words.joined(one.recipe.title for one in others)}.",
+            f"Analyses used crosscohort {version('crosscohort')} with seed {result.seed}.",
+        ],
     ]
-    return " ".join(filter(None, sentences))
+    return "\n\n".join(" ".join(filter(None, sentences)) for sentences in parts)
 
 
-def provenance(results: list[HeldOut]) -> pd.DataFrame:
+def provenance(results: list[HeldOut], cohort: str) -> pd.DataFrame:
     primary = results[0]
     used = {each.name for result in results for each in result.recipe.voters()}
     boosters = sorted(used & {"catboost", "lightgbm", "xgboost"})
     libraries = ["crosscohort", "scikit-learn", "numpy", "scipy", "pandas", *boosters]
     rows = {
         "Data digest": primary.data.digest[:16],
-        "Folds": f"{len(primary.plan.folds)}, by {primary.plan.description}",
+        "Folds": f"{len(primary.plan.folds)}, by {words.protocol(primary, cohort)}",
         "Fold digest": digest([fold.test for fold in primary.plan.folds])[:16],
         "Seed": str(primary.seed),
         "Back end": words.joined(primary.noted("backends")),
         "Python": platform.python_version(),
-    } | {name: version(name) for name in libraries}
+        "Libraries": ", ".join(f"{name} {version(name)}" for name in libraries),
+    }
     return pd.DataFrame(rows.items(), columns=["Item", "Value"])
