@@ -9,7 +9,7 @@ study:
   background: |-
     Insulin resistance comes before type 2 diabetes, but finding it takes a fasting insulin assay that routine panels leave out. The published study (changlabtw/CrossIR on GitHub) predicts it, as HOMA-IR above 2.5, from age, sex and 14 routine measurements expanded to 241 features. It trains on the US and Korean national surveys, NHANES and KNHANES, and then labels Taiwan Biobank.
 
-    The Korean and Taiwanese data cannot be redistributed, so this study uses the ten NHANES cycles of 1999 to 2018, each as a cohort. The last three, which the published study did not use, also stand in for the unlabelled cohort: a model saved from the first seven scores them with insulin hidden.
+    The Korean and Taiwanese data must be obtained from their holders, so this study uses the ten NHANES cycles of 1999 to 2018, each as a cohort. The last three, which the published study did not use, also stand in for the unlabelled cohort: a model saved from the first seven scores them with insulin hidden.
 
     NHANES changed its insulin assay several times, so one cut-off means different things in different years. Here insulin and glucose are put on one scale with the CDC's equations. People who were pregnant, had not fasted or had results in the diabetic range are excluded. The top 20 features are chosen inside each training fold, and probabilities are calibrated. The published protocol runs once, as a labelled replication.
 
@@ -19,7 +19,7 @@ study:
     - HOMA-IR is itself a surrogate for insulin resistance, measured once, and 2.5 is a convention.
     - The CDC's bridging equations are regressions. They align the assays on average, and not for each person. What drift remains between cycles may be in the assays or in the population, and good calibration overall can hide it, so read chapter 03 cycle by cycle.
     - Survey weights are used for prevalence only. Performance describes the sample, which over-represents minorities and older people.
-    - NHANES identifies Asian participants only from 2011. Before that they count as Other.
+    - NHANES identifies Asian participants only from 2011. Before that they count as Other, so a difference in their calibration is mixed up with the drift between cycles.
 
   data:
     reader: insulin
@@ -125,27 +125,31 @@ study:
     subgroups: [sex, age, ethnicity]
 
   published:
-    - {measure: "Participants, NHANES 1999-2012", value: "11,660", fact: replication_n, why: The published protocol.}
-    - {measure: Insulin resistant among them, value: "5,183", fact: replication_events, why: The published protocol.}
+    - {measure: "Participants, NHANES 1999-2012", value: "11,660", fact: replication_n, why: Same protocol.}
+    - {measure: Insulin resistant among them, value: "5,183", fact: replication_events, why: Same protocol.}
     - measure: CatBoost AUC on the 30% hold-out
       value: "0.868"
       fact: replication_auc
-      why: The published protocol, split and tuned settings.
+      why: Same protocol, split and tuned settings.
     - measure: AUC of CatBoost on its top 20 features
       value: 0.880 (0.872 to 0.887)
       task: insulin_resistance
       why: >-
-        Not the same data. The published figure pools NHANES with KNHANES, and ranks the features
-        on the test set. Ours holds out whole NHANES cycles, and ranks them in training.
+        Theirs pools NHANES with KNHANES, and ranks the features on the test set. Ours holds out
+        whole NHANES cycles, and ranks them in training.
     - measure: Calibration intercept
       value: "-0.574"
       fact: calibration_intercept
-      why: The published model weights the positive class, and is not calibrated afterwards.
+      why: Theirs weights the positive class, and is not calibrated afterwards.
     - measure: AUC in another cohort
       value: 0.860 to 0.862
       fact: external_auc
-      why: Published, between NHANES and KNHANES. Ours, from NHANES 1999-2012 to 2013-2018.
+      why: Theirs is between NHANES and KNHANES; ours is from NHANES 1999-2012 to 2013-2018.
+    - measure: KS distance in TG/HDL, predicted against measured positives
+      value: "0.078"
+      fact: external_marker_ks
+      why: Theirs is in Taiwan Biobank, and ours in NHANES 2013-2018. Both checks are circular.
     - measure: R² of CatBoost for ln HOMA-IR, 17 features
       value: "0.572"
       fact: regression_r2
-      why: Published, on random folds of KNHANES. Ours, on held-out NHANES cycles.
+      why: Theirs is on random folds of KNHANES; ours is on held-out NHANES cycles.
