@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosscohort.data.frames import read_frame
 from crosscohort.data.simulate import TWIN_SEED, simulate_samples
 from crosscohort.data.table import Context, Table
 from crosscohort.data.taxa import simulate_profiles
@@ -29,9 +30,9 @@ def read(options: Options, context: Context) -> Table:
 
 
 def _parse(metadata: Path, taxonomy: Path) -> pd.DataFrame:
-    # R wrote these, so the header has no field for the sample id and pandas makes it the index.
-    samples = pd.read_csv(metadata, sep="\t")[list(COLUMNS)].rename(columns=COLUMNS)
-    species = pd.read_csv(taxonomy, sep="\t").rename(columns=lambda name: name.replace("_", " "))
+    samples, species = (read_frame(path).set_index("row_names") for path in (metadata, taxonomy))
+    samples = samples[list(COLUMNS)].rename(columns=COLUMNS)
+    species = species.rename(columns=lambda name: name.replace("_", " "))
     samples = samples.replace({"disease": {"nonIBD": "control"}}).assign(sample=samples.index)
     return samples.join(species, validate="1:1").reset_index(drop=True)
 
