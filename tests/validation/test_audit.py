@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe
+from crosscohort.report.audit import finding
 from crosscohort.validation.ablation import point_auc
-from crosscohort.validation.audit import ALL_ROWS, BALANCED, BRIER, Auditor
+from crosscohort.validation.audit import ALL_ROWS, BALANCED, BRIER, Auditor, people_mixed_and_apart
 from crosscohort.validation.engine import Engine
 from crosscohort.validation.plan import Split, make_plan
 from tests.samples import cohort_frame, dataset
@@ -42,6 +44,7 @@ def test_mixing_cohorts_rewards_prevalence_but_not_the_auc_within_them(noise):
     mistake = auditor(skewed).mix_cohorts()
     assert mistake.gains[ALL_ROWS].low > 0.1
     assert abs(point_auc(mistake.leaky) - 0.5) < 0.1
+    assert mistake.scores[ALL_ROWS][1] == pytest.approx(mistake.leaky.out_of_fold.value)
 
 
 def test_stopping_and_picking_on_the_test_fold_never_lose(noise):
@@ -64,7 +67,21 @@ def test_threshold_and_calibration_flatter_other_measures_than_the_auc(noise):
 def test_imputing_per_class_writes_in_the_label():
     frame = cohort_frame(signal=0, subjects=60).fillna(0.0)
     mistake = auditor(dataset(frame), Recipe()).impute_per_class()
-    assert "hide 10%" in mistake.how and mistake.auc_gain.value > 0
+    assert mistake.staged and mistake.auc_gain.value > 0
+
+
+def test_the_answer_does_not_rest_on_a_table_that_the_audit_altered(noise):
+    real, harmless = noise.mix_subjects(), noise.threshold_on_test()
+    assert finding([harmless, real], "AUC").startswith(
+        f"{real.doing} adds {real.auc_gain.value:.2f}"
+    )
+    staged = finding([harmless, replace(real, staged=True)], "AUC")
+    assert staged == "no mistake clearly raises the AUC of the unaltered table."
+
+
+def test_repeated_people_need_classes(noise):
+    with pytest.raises(UserError, match="task with classes"):
+        people_mixed_and_apart(noise.engine, replace(noise.data, classes=()), RIDGE, noise.plan)
 
 
 def test_a_mistake_that_cannot_be_made_says_why():

@@ -45,10 +45,10 @@ def test_copies_and_telling_gaps_are_found():
     frame.loc[40, [*NAMES, "sex"]] = frame.loc[0, [*NAMES, "sex"]]
     frame.loc[100, "subject"] = frame.loc[1, "subject"]
     # The copies count as one person, who joins the one with a shared id.
-    assert list(symptoms.overlap(dataset(frame)).values()) == [2, 2, 2, 2]
+    assert symptoms.overlap(dataset(frame)) == (2, 2, 2, 2)
     frame.loc[(frame["label"] == "case") & (frame.index % 3 > 0), "x3"] = np.nan
     top = symptoms.telling_columns(dataset(frame)).iloc[0]
-    assert top["Predictor"] == "x3" and top["By being empty"] > 0.75
+    assert top["Predictor"] == "x3" and top["From being empty"] > 0.75
 
 
 def test_a_missing_auc_never_beats_the_shuffles():

@@ -21,6 +21,7 @@ from crosscohort.validation.plan import Plan, within_cohort_plan
 
 WITHIN, ALL_ROWS = "AUC within cohorts", "AUC of all rows"
 BALANCED, BRIER = "Balanced accuracy", "Brier score"
+MEASURES = WITHIN, ALL_ROWS, BALANCED, BRIER
 FEW_GAPS, HIDDEN_SHARE = 0.005, 0.1
 L1_STRENGTH = 0.1
 PARTITIONS = 5
@@ -29,9 +30,20 @@ PARTITIONS = 5
 @dataclass(frozen=True, eq=False)
 class Mistake:
     name: str
-    how: str
+    doing: str
+    """The mistake, as the subject of a sentence."""
+    instead_of: str
     sound: HeldOut
     leaky: HeldOut
+    staged: bool = False
+    """Whether the table had to be altered for the mistake to be possible."""
+
+    @property
+    def scores(self) -> dict[str, tuple[float, float]]:
+        """Each measure without the mistake, and with it."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            pair = [_measures(r)(np.ones_like(r.rows)) for r in (self.sound, self.leaky)]
+        return dict(zip(MEASURES, zip(*pair, strict=True), strict=True))
 
     @cached_property
     def gains(self) -> dict[str, Estimate]:
@@ -40,7 +52,7 @@ class Mistake:
         paired = bootstrap(
             lambda w: after(w) - before(w), self.sound.clusters, count=500, seed=self.sound.seed
         )
-        gains = dict(zip((WITHIN, ALL_ROWS, BALANCED, BRIER), paired, strict=True))
+        gains = dict(zip(MEASURES, paired, strict=True))
         if self.sound.plan.headline != "within_cohort":
             del gains[WITHIN]
         return gains
@@ -81,6 +93,8 @@ def people_mixed_and_apart(
     engine: Engine, data: Dataset, recipe: Recipe, like: Plan
 ) -> list[HeldOut]:
     """Folds of rows, then of whole people. With few people one partition is mostly luck."""
+    if not data.classes:
+        raise UserError("`audit.repeated` must name a task with classes.")
     seeds = range(engine.seed, engine.seed + (2 if engine.runtime.quick else PARTITIONS))
     jobs = []
     for split in (leaks.random_split, within_cohort_plan):
@@ -127,15 +141,15 @@ class Auditor:
     def mix_cohorts(self) -> Mistake | str:
         if self.plan.internal:
             return "Cohorts mixed: the study's own folds already share a cohort."
-        how = "Five folds of whole people, drawn across cohorts."
-        return Mistake("Cohorts mixed", how, self.sound, self._mixed(within_cohort_plan))
+        how = "mixing cohorts across folds", "holding cohorts out"
+        return Mistake("Cohorts mixed", *how, self.sound, self._mixed(within_cohort_plan))
 
     def mix_subjects(self) -> Mistake | str:
         if not self.data.subjects_repeat:
             return "Subjects mixed: nobody is known to have more than one row."
-        how = "Five folds of rows, against five of whole people. Both mix the cohorts."
+        how = "dealing a person's rows to different folds", "keeping people whole, cohorts mixed"
         pair = self._mixed(within_cohort_plan), self._mixed(leaks.random_split)
-        return Mistake("Subjects mixed", how, *pair)
+        return Mistake("Subjects mixed", *how, *pair)
 
     def select_on_all_rows(self) -> Mistake | str:
         recipe = self.recipe.voters()[0].for_ranking()
@@ -148,9 +162,9 @@ class Auditor:
         features = Features(recipe.replace(pca=None), seed=self.engine.seed)
         features.fit_transform(self.data)
         chosen = recipe.replace(select_l1=None, columns=list(dict.fromkeys(features.origins_)))
-        how = "L1 selection once on the whole table, against once per training fold."
+        how = "selecting predictors on the whole table", "L1 selection in each training fold"
         pair = self._run(recipe=recipe), self._run(recipe=chosen)
-        return Mistake("Selection on all rows", how, *pair)
+        return Mistake("Selection on all rows", *how, *pair)
 
     def stop_on_test(self) -> Mistake | str:
         folds = [fold for fold in self.plan.folds if self._has_every_class(fold.test)]
@@ -162,9 +176,9 @@ class Auditor:
             booster = {"name": "xgboost", "early_stopping": 30, "params": {"stop_on_auc": True}}
             recipe = Recipe.parse(booster | inputs)
         job = Job(self.data, recipe.for_ranking(), replace(self.plan, folds=folds))
-        how = f"{recipe.title} stops at its best round on the test fold, not on inner folds."
+        how = f"stopping {recipe.title} on the test fold", "stopping it on inner folds"
         pair = self.engine.run([job, leaks.stop_on_test_fold(job)])
-        return Mistake("Early stopping on test", how, *pair)
+        return Mistake("Early stopping on test", *how, *pair)
 
     def threshold_on_test(self) -> Mistake | str:
         if not self.data.binary:
@@ -174,8 +188,8 @@ class Auditor:
         for own in self._whole_folds(sound):
             score = sound.score[own]
             called[own] = score >= best_threshold(sound.outcome[own] == 1, score, "youden")
-        how = "Youden's cut-off from the test fold, against one from inner folds."
-        return Mistake("Threshold on test", how, sound, replace(sound, called=called))
+        how = "setting the cut-off on the test fold", "Youden's cut-off from inner folds"
+        return Mistake("Threshold on test", *how, sound, replace(sound, called=called))
 
     def calibrate_on_test(self) -> Mistake:
         sound = self._with_threshold
@@ -183,23 +197,22 @@ class Auditor:
         for own in self._whole_folds(sound):
             scores = np.log(probability[own] + 1e-9)
             probability[own] = Calibrator().fit(scores, sound.outcome[own]).predict_proba(scores)
-        how = "Probabilities rescaled on the test fold, not on inner folds alone."
-        return Mistake("Calibration on test", how, sound, replace(sound, probability=probability))
+        how = "calibrating on the test fold", "calibrating on inner folds"
+        return Mistake("Calibration on test", *how, sound, replace(sound, probability=probability))
 
     def impute_per_class(self) -> Mistake | str:
         data, name = self.data, "Imputation per class"
-        how = "Gaps take their own class's median, against the training median."
+        how = "filling gaps with their own class's median", "the training median"
         numbers = (data.select(self.recipe.columns) if self.recipe.columns else data).numeric
         if numbers.empty:
             return "Imputation per class: no predictor is a number."
-        if numbers.isna().to_numpy().mean() < FEW_GAPS:
+        if staged := bool(numbers.isna().to_numpy().mean() < FEW_GAPS):
             hidden = np.random.RandomState(self.engine.seed).rand(*numbers.shape) < HIDDEN_SHARE
             features = data.features.drop(columns=numbers.columns).join(numbers.mask(hidden))
             data = data.with_features(features)
-            name += " of added gaps"
-            how += f" With next to no gaps here, both hide {HIDDEN_SHARE:.0%} of cells at random."
+            name += " (of added gaps)"
         pair = self._run(data=data), self._run(data=leaks.impute_per_class(data))
-        return Mistake(name, how, *pair)
+        return Mistake(name, *how, *pair, staged=staged)
 
     def pick_on_test(self, results: Sequence[HeldOut]) -> Mistake:
         """`results` starts with the declared model's."""
@@ -210,9 +223,9 @@ class Auditor:
             areas = [auc(declared.outcome[own], rival.probability[own]) for rival in rivals]
             best = rivals[int(np.argmax(areas))]
             probability[own], called[own] = best.probability[own], best.called[own]
-        how = f"Each test fold picks the best of {len(rivals)} models, against the declared one."
+        how = f"picking the best of {len(rivals)} models on each test fold", declared.recipe.title
         picked = replace(declared, probability=probability, called=called)
-        return Mistake("Best model picked on test", how, declared, picked)
+        return Mistake("Best model picked on test", *how, declared, picked)
 
     def _has_every_class(self, rows: np.ndarray) -> bool:
         return len(np.unique(self.data.outcome[rows])) == len(self.data.classes)

@@ -1,6 +1,7 @@
 """Signs, in the table itself, that a score could come from something other than the outcome."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from crosscohort.validation.plan import Plan
 from crosscohort.validation.splitters import grouped_kfold
 
 MOST_COHORTS, FEWEST_PEOPLE = 12, 10
+MOST_TELLING = 5
 
 
 def ridge_like(recipe: Recipe, data: Dataset) -> Recipe:
@@ -66,9 +68,13 @@ class Permutation:
     null: np.ndarray
 
     @property
+    def reached(self) -> int:
+        """The shuffles that the real labels do not beat. A missing score is no evidence."""
+        return int(np.sum(~(self.null < self.observed)))
+
+    @property
     def p(self) -> float:
-        """A score that could not be estimated is no evidence."""
-        return float(1 + np.sum(~(self.null < self.observed))) / (1 + len(self.null))
+        return (1 + self.reached) / (1 + len(self.null))
 
 
 def permutation_test(
@@ -81,22 +87,29 @@ def permutation_test(
     return Permutation(observed, np.array(null))
 
 
-def overlap(data: Dataset) -> dict[str, int]:
-    """Counts of what cohorts share, and of what is repeated."""
+class Overlap(NamedTuple):
+    copied_rows: int
+    copied_across_cohorts: int
+    repeated_people: int
+    people_across_cohorts: int
+
+
+def overlap(data: Dataset) -> Overlap:
     copies, people = identical_rows(data), pd.Series(data.cohort_codes).groupby(data.subject)
-    return {
-        "Rows with an exact copy in another cohort": int(spans(copies, data.cohort_codes).sum()),
-        "Rows with an exact copy anywhere": len(copies),
-        "People in more than one cohort": int(people.nunique().gt(1).sum()),
-        "People with more than one row": int(people.size().gt(1).sum()),
-    }
+    return Overlap(
+        len(copies),
+        int(spans(copies, data.cohort_codes).sum()),
+        int(people.size().gt(1).sum()),
+        int(people.nunique().gt(1).sum()),
+    )
 
 
-def telling_columns(data: Dataset, most: int = 5) -> pd.DataFrame:
+def telling_columns(data: Dataset) -> pd.DataFrame:
     """The columns that alone best tell a class from the rest, by value or by being empty."""
     codes = [1] if data.binary else range(len(data.classes))
     each = [outcome_scores(data, code)[["value", "missing"]] for code in codes]
     scores = pd.concat(each).groupby(level=0).max()
-    scores = scores.loc[scores.max(axis=1).nlargest(most).index]
-    table = scores.reset_index().set_axis(["Predictor", "By its value", "By being empty"], axis=1)
+    scores = scores.loc[scores.max(axis=1).nlargest(MOST_TELLING).index]
+    names = ["Predictor", "From its value", "From being empty"]
+    table = scores.reset_index().set_axis(names, axis=1)
     return table if (scores["missing"] > 0.5).any() else table.iloc[:, :2]
