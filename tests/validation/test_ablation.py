@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from crosscohort.data.simulate import as_abundances
 from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe
+from crosscohort.report import ablation as report
 from crosscohort.schema.ablation import Ablation
+from crosscohort.stats.auc import Estimate
 from crosscohort.study import Study
 from crosscohort.validation import ablation
 from crosscohort.validation.engine import Engine
@@ -65,6 +69,22 @@ def test_what_changed_is_read_from_the_fitted_models():
         "Neighbours": "model",
     }
     assert variants[1].gain.value < 0 and variants[4].gain == (0, 0, 0)
+    assert (
+        "with “Each person once” and “Filter that drops nothing”." in report.cautions(variants)[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("gains", "tally", "named"),
+    [
+        ([(0.1, -0.1, 0.3), (-0.2, -0.5, 0.1)], "none clearly moves", "“0”, for one"),
+        ([(-0.3, -0.7, 0.1), (-0.1, -0.2, -0.05)], "raises its AUC and 1 lowers", "“1”"),
+        ([(-0.3, -0.4, -0.2), (0.1, 0.05, 0.2)], "1 clearly raises", "gain, +0.100"),
+    ],
+)
+def test_only_a_clear_change_is_called_a_gain_or_a_loss(gains, tally, named):
+    variants = [ablation.Variant(str(at), None, Estimate(*g), "") for at, g in enumerate(gains)]
+    assert tally in report.tally(variants) and named in report.leading(variants)
 
 
 @pytest.mark.parametrize(
@@ -79,6 +99,20 @@ def test_what_changed_is_read_from_the_fitted_models():
 def test_bad_variants_are_refused(changes, message):
     with pytest.raises(UserError, match=message):
         ablate({"Bad": changes}, dataset())
+
+
+def test_cohorts_of_one_class_each_have_no_auc_to_compare():
+    data = dataset()
+    plan = make_plan(data, Split(), 0)
+    assert ablation.has_auc(plan, data)
+    assert not ablation.has_auc(plan, replace(data, outcome=data.cohort_codes % 2))
+
+
+def test_a_transform_is_offered_only_if_it_has_amounts_to_act_on():
+    signed = dataset()
+    amounts = signed.with_features(signed.numeric.abs())
+    assert "Logarithms" in ablation.usual_variants(RIDGE, amounts)
+    assert "Logarithms" not in ablation.usual_variants(RIDGE, signed)
 
 
 def test_fold_seeds_give_distinct_partitions_of_whole_cohorts():

@@ -12,7 +12,6 @@ from crosscohort.data.dataset import Dataset, expand
 from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe
 from crosscohort.models.weights import training_weights
-from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate, auc
 from crosscohort.validation.engine import Engine, Job
 from crosscohort.validation.held_out import HeldOut
@@ -32,6 +31,16 @@ class Variant:
     changed: str
     """What differs from the reference in the fitted models, whatever the recipe says."""
 
+    @property
+    def idle(self) -> bool:
+        return self.changed.endswith(("nothing", "no prediction"))
+
+
+def has_auc(plan: Plan, data: Dataset) -> bool:
+    """Not for a number, nor where the headline is within cohorts that hold one class each."""
+    mixed = pd.Series(data.outcome).groupby(data.cohort).nunique().max() > 1
+    return bool(data.classes) and (mixed or plan.headline != "within_cohort")
+
 
 def scorable(plan: Plan, data: Dataset) -> Plan:
     """Without the folds that test one class, which add nothing to a within-cohort headline."""
@@ -50,7 +59,7 @@ def usual_variants(recipe: Recipe, data: Dataset) -> dict[str, dict[str, Any]]:
         variants |= {
             title: {"transform": name}
             for title, name in transforms.items()
-            if name != recipe.transform
+            if name != recipe.transform and (data.numeric.min() >= 0).any()
         }
         if recipe.weights:
             variants["No weights"] = {"weights": []}
@@ -157,14 +166,9 @@ def reshuffled_plans(data: Dataset, plan: Plan, split: Split, seed: int, count: 
 
 def across_folds(engine: Engine, data: Dataset, recipe: Recipe, plans: list[Plan]) -> pd.DataFrame:
     """A row of scores per assignment. The model's own seed stays fixed."""
-    rows = []
-    for result in engine.run([Job(data, recipe.for_ranking(), plan) for plan in plans]):
-        matrix = metrics.confusion(result.outcome, result.called, len(data.classes))
-        recalls = np.diag(matrix) / matrix.sum(axis=1)
-        within = result.plan.headline == "within_cohort"
-        rows.append(
-            ({"Headline AUC": result.headline.value} if within else {})
-            | {"AUC of all rows": auc(result.outcome, result.probability)}
-            | {f"Recall of {name}": r for name, r in zip(data.classes, recalls, strict=True)}
-        )
-    return pd.DataFrame(rows)
+    results = engine.run([Job(data, recipe.for_ranking(), plan) for plan in plans])
+    scores = pd.DataFrame([result.recalls for result in results])
+    scores.insert(0, "AUC of all rows", [auc(r.outcome, r.probability) for r in results])
+    if plans[0].headline == "within_cohort":
+        scores.insert(0, "Headline AUC", [result.headline.value for result in results])
+    return scores
