@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
@@ -10,9 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from crosscohort.report import words
 from crosscohort.report.plots import Drawn, draw_heatmap, draw_intervals, estimates_frame
-from crosscohort.report.style import BLACK, cue, panels, short
-from crosscohort.stats.auc import Estimate
-from crosscohort.validation.held_out import HeldOut
+from crosscohort.report.style import GREY, cue, panels, short
 
 
 def at_home_and_away(pairs: pd.DataFrame) -> tuple[float, float]:
@@ -41,21 +38,6 @@ def matrices(models: Mapping[str, pd.DataFrame], subject: str, cohort: str) -> D
     return figure, pd.concat(models, names=["Model"]).reset_index("Model")
 
 
-def ceilings(pairs: pd.DataFrame, unseen: HeldOut, cohort: str) -> pd.DataFrame:
-    """For each cohort: trained on itself, on one other, and on all the others."""
-    own = pairs["Trained on"] == pairs["Tested on"]
-    home = pairs[own].set_index("Tested on")[["AUC", "Low", "High"]]
-    away = pairs[~own].groupby("Tested on")["AUC"].mean()
-    return pd.DataFrame(
-        {
-            "Tested on": home.index,
-            "Trained on its own people": [Estimate(*row) for row in home.to_numpy()],
-            f"On one other {cohort} (mean)": away.reindex(home.index).to_numpy(),
-            "On all the others": [unseen.cohort_aucs[name].estimate() for name in home.index],
-        }
-    )
-
-
 def _draw_cohort_lines(axes: Axes, lines: pd.DataFrame) -> None:
     for at, (name, values) in enumerate(lines.items()):
         axes.plot(values.dropna(), linewidth=0.9, markersize=4, label=short(name, 24), **cue(at))
@@ -65,26 +47,26 @@ def _draw_cohort_lines(axes: Axes, lines: pd.DataFrame) -> None:
 def learning_curve(curve: pd.DataFrame, subject: str, cohort: str) -> Drawn:
     mean = curve.mean(axis=1)
     title = (
-        f"{subject}: mean AUC {mean.iloc[0]:.2f} from one training {cohort}, "
-        f"{mean.iloc[-1]:.2f} from {mean.index[-1]}"
+        f"{subject}: mean AUC {mean.iloc[0]:.2f} from one {cohort}, "
+        f"{mean.iloc[-1]:.2f} from {words.count(mean.index[-1], cohort)}"
     )
     figure, (axes,) = panels(title)
     _draw_cohort_lines(axes, curve)
-    axes.plot(mean, color=BLACK, linewidth=3, label="Mean", zorder=1)
+    axes.plot(mean, color=GREY, alpha=0.6, linewidth=5, label="Mean", zorder=1)
     axes.set(xlabel=f"Number of {words.plural(cohort)} in training", ylabel="Held-out AUC")
     figure.legend(loc="outside right center", title="Tested on")
     return figure, curve.assign(Mean=mean).rename_axis("In training").reset_index()
 
 
 def span(estimates: pd.Series) -> str:
-    values = np.array([estimate.value for estimate in estimates])
-    return f"{np.nanmin(values):.0%} to {np.nanmax(values):.0%}"
+    values = estimates.map(lambda estimate: estimate.value)
+    return f"{values.min():.0%} to {values.max():.0%}"
 
 
 def operating_points(rates: pd.DataFrame, subject: str) -> Drawn:
     title = (
-        f"{subject}: sensitivity is {span(rates['Sensitivity'])}, "
-        f"specificity {span(rates['Specificity'])}"
+        f"{subject}: sensitivity runs from {span(rates['Sensitivity'])}, "
+        f"specificity from {span(rates['Specificity'])}"
     )
     figure, both = panels(title, 1, 2, height=1.5 + 0.26 * len(rates), sharey=True)
     frames = []
@@ -96,25 +78,43 @@ def operating_points(rates: pd.DataFrame, subject: str) -> Drawn:
     return figure, pd.concat(frames)
 
 
-def recalibration_finding(scores: pd.DataFrame) -> str:
-    fewest = scores[scores["Labels"] == scores["Labels"].min()]
-    before, after = fewest["As it is"].mean(), fewest["Recalibrated"].mean()
-    labels = fewest["Labels"].iloc[0]
-    return f"{labels} local labels take the mean Brier score from {before:.3f} to {after:.3f}"
+def at_fewest_labels(scores: pd.DataFrame) -> pd.Series:
+    """The means over cohorts at the smallest number of labels, which the most cohorts reach."""
+    return scores[scores["Labels"] == scores["Labels"].min()].mean(numeric_only=True)
 
 
 def recalibration(scores: pd.DataFrame, subject: str) -> Drawn:
-    lines = scores.pivot(index="Labels", columns="Cohort", values="Recalibrated")
-    lines.loc[0] = scores.groupby("Cohort")["As it is"].first()
-    figure, (axes,) = panels(f"{subject}: {recalibration_finding(scores)}")
-    _draw_cohort_lines(axes, lines.sort_index())
-    axes.set(xlabel="People labelled locally", ylabel="Brier score (lower is better)")
-    figure.legend(loc="outside right center", title="Held out")
+    labels, before, after, _ = at_fewest_labels(scores)
+    change = f"from {before:.3f} to {after:.3f}"
+    title = f"{subject}: {labels:.0f} local labels take the mean Brier score {change}"
+    figure, (model, alone) = panels(title, 1, 2, sharex=True, sharey=True)
+    lines = scores.pivot(index="Labels", columns="Cohort")
+    _draw_cohort_lines(alone, lines["Local prevalence alone"])
+    updated = lines["Recalibrated"].reindex([0, *lines.index])
+    updated.loc[0] = lines["As it is"].iloc[0]
+    _draw_cohort_lines(model, updated)
+    model.set(title="The model, recalibrated", ylabel="Brier score (lower is better)")
+    alone.set(title="Local prevalence alone")
+    for axes in (model, alone):
+        axes.set_xlabel("People labelled locally")
+    figure.legend(handles=model.lines, loc="outside right center", title="Held out")
     return figure, scores
 
 
-def recalibration_table(scores: pd.DataFrame, cohort: str) -> pd.DataFrame:
-    by_size = scores.drop(columns="Cohort").groupby("Labels")
-    table = by_size.mean()
-    table.insert(0, words.plural(cohort).capitalize(), by_size.size())
-    return table.reset_index()
+def mean_aucs(areas: pd.DataFrame) -> pd.Series:
+    return areas.map(lambda area: area.value).mean()
+
+
+def retrained(areas: pd.DataFrame, subject: str, cohort: str) -> Drawn:
+    others, _, both = mean_aucs(areas)
+    title = f"{subject}: local training data take the mean AUC from {others:.2f} to {both:.2f}"
+    figure, (axes,) = panels(title, height=1.5 + 0.42 * len(areas))
+    labels = f"The other {words.plural(cohort)}", "Its own people", "Both"
+    frames = []
+    for at, (label, (_, column)) in enumerate(zip(labels, areas.items(), strict=True)):
+        style = {"offset": 0.24 * (at - 1), "label": label, **cue(at)}
+        draw_intervals(axes, list(column), list(areas.index), **style)
+        frames.append(estimates_frame(column.to_dict(), "Tested on").assign(Training=label))
+    axes.set_xlabel("AUC, with 95% interval")
+    figure.legend(loc="outside right center", title="Trained on")
+    return figure, pd.concat(frames)

@@ -1,7 +1,8 @@
 """Transfer between cohorts: from one to another, from more of them, and with local labels."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from crosscohort.errors import UserError, unknown
 from crosscohort.models.recipe import Recipe
 from crosscohort.stats.auc import Estimate
 from crosscohort.stats.bootstrap import bootstrap
-from crosscohort.validation.engine import Engine, Job
+from crosscohort.validation.engine import Engine
 from crosscohort.validation.held_out import HeldOut
 from crosscohort.validation.plan import Plan
 from crosscohort.validation.splitters import Fold, grouped_kfold, hold_out
@@ -31,74 +32,99 @@ def regroup(data: Dataset, frame: pd.DataFrame, column: str | None) -> Dataset:
         return data
     if column not in frame.columns:
         raise unknown("column", column, frame.columns)
-    labels = as_labels(frame[column].iloc[data.features.index])[0]
+    labels = as_labels(frame.loc[data.features.index, column])[0]
     if labels.isna().any():
         raise UserError(f"{column!r} has empty cells, so it cannot name the cohorts.")
     return replace(data, cohort=labels.to_numpy(dtype=object))
 
 
-def sources(data: Dataset) -> list[str]:
-    """The largest cohorts that have enough people of every class to train on alone."""
-    if not data.classes:
-        return []
-    people = pd.Series(data.subject).groupby([data.cohort, data.outcome]).nunique()
-    rarest = people.unstack(fill_value=0).min(axis=1)
-    return sorted(rarest[rarest >= FEWEST_PEOPLE].nlargest(MOST_SOURCES).index)
+@dataclass(frozen=True, eq=False)
+class TransferTrial:
+    """One model, trained and tested on different sets of one table's cohorts."""
 
+    engine: Engine
+    data: Dataset
+    recipe: Recipe
 
-def _from_some(data: Dataset, trained: Sequence[str], names: Sequence[str]) -> Fold:
-    """Train on some cohorts and test on the rest of `names`, less anyone seen in training."""
-    train = np.isin(data.cohort, trained)
-    test = np.isin(data.cohort, names) & ~np.isin(data.subject, data.subject[train])
-    return Fold(", ".join(trained), np.flatnonzero(train), np.flatnonzero(test))
+    @cached_property
+    def sources(self) -> list[str]:
+        """The largest cohorts that have enough people of every class to train on alone."""
+        data = self.data
+        if not data.classes:
+            return []
+        people = pd.Series(data.subject).groupby([data.cohort, data.outcome]).nunique()
+        rarest = people.unstack(fill_value=0).min(axis=1)
+        return sorted(rarest[rarest >= FEWEST_PEOPLE].nlargest(MOST_SOURCES).index)
 
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """Train on each source, test on each. Within one cohort, folds keep people whole."""
+        across = [self._from_some([name]) for name in self.sources]
+        return self._aucs(across + [fold for name in self.sources for fold in self._within(name)])
 
-def _within(data: Dataset, name: str, seed: int) -> list[Fold]:
-    rows = np.flatnonzero(data.cohort == name)
-    folds = grouped_kfold(data.take(rows), data.subject[rows], LOCAL_FOLDS, seed=seed)
-    return [Fold(name, rows[fold.train], rows[fold.test]) for fold in folds]
+    def learning_curve(self) -> pd.DataFrame:
+        """Each source's mean AUC (columns) by the number of others in training (rows).
 
+        The training sets are the windows of one random ring of cohorts, so that at each size every
+        cohort is trained on, and tested on, equally often.
+        """
+        count, curve = len(self.sources), {}
+        ring = np.random.RandomState(self.engine.seed).permutation(self.sources).tolist() * 2
+        for size in sorted({size for size in (1, 2, 4) if size < count} | {count - 1}):
+            folds = [self._from_some(ring[at : at + size]) for at in range(count)]
+            curve[size] = self._aucs(folds).groupby("Tested on")["AUC"].mean()
+        return pd.DataFrame(curve).T
 
-def _aucs(engine: Engine, data: Dataset, recipe: Recipe, folds: list[Fold]) -> pd.DataFrame:
-    """The AUC in each tested cohort, for each distinct name among the folds."""
-    folds = [fold for fold in folds if len(fold.test)]
-    result = engine.run([Job(data, recipe.for_ranking(), Plan(folds, "transfer"))])[0]
-    trained = np.array([fold.name for fold in folds])
-    rows = [
-        (name, tested, *area.estimate())
-        for name in pd.unique(trained)
-        for tested, area in result.where((trained == name)[result.fold]).cohort_aucs.items()
-    ]
-    return pd.DataFrame(rows, columns=["Trained on", "Tested on", "AUC", "Low", "High"])
+    @cached_property
+    def unseen(self) -> HeldOut:
+        """Calibrated predictions for sources and other large cohorts, from models of the rest."""
+        data, sizes = self.data, pd.Series(self.data.cohort).value_counts()
+        names = sorted({*self.sources, *sizes[sizes >= FEWEST_TESTED].index[:MOST_TARGETS]})
+        folds = [hold_out(data, name, data.cohort == name) for name in names]
+        return self.engine.cross_validate(data, self.recipe, Plan(folds, "transfer"))
 
+    def retrained(self) -> pd.DataFrame:
+        """Each source's AUC, after training on the other cohorts, on its own people, and on both.
 
-def pairwise(engine: Engine, data: Dataset, recipe: Recipe, names: list[str]) -> pd.DataFrame:
-    """Train on each cohort, test on each. Within one cohort, folds keep people whole."""
-    across = [_from_some(data, [name], names) for name in names]
-    within = [fold for name in names for fold in _within(data, name, engine.seed)]
-    return _aucs(engine, data, recipe, across + within)
+        "Both" tests the same folds as "Local". One fit serves every source, so it also leaves out
+        a fold of each of the others.
+        """
+        data, fold_of = self.data, np.full(len(self.data), -1)
+        for name in self.sources:
+            for at, fold in enumerate(self._within(name)):
+                fold_of[fold.test] = at
+        both = self._aucs([hold_out(data, "Both", fold_of == at) for at in range(LOCAL_FOLDS)])
+        local = self.pairs[self.pairs["Trained on"] == self.pairs["Tested on"]]
+        columns = {"Others": {name: a.estimate() for name, a in self.unseen.cohort_aucs.items()}}
+        for title, areas in (("Local", local), ("Both", both)):
+            columns[title] = {name: Estimate(*area) for _, name, *area in areas.to_numpy()}
+        return pd.DataFrame(columns).loc[self.sources]
 
+    def _from_some(self, trained: Sequence[str]) -> Fold:
+        """Train on some cohorts and test on the other sources, less anyone seen in training."""
+        data = self.data
+        train = np.isin(data.cohort, trained)
+        test = np.isin(data.cohort, self.sources) & ~np.isin(data.subject, data.subject[train])
+        return Fold(", ".join(trained), np.flatnonzero(train), np.flatnonzero(test))
 
-def learning_curve(engine: Engine, data: Dataset, recipe: Recipe, names: list[str]) -> pd.DataFrame:
-    """Each cohort's mean AUC (columns) by the number of other cohorts in training (rows).
+    def _within(self, name: str) -> list[Fold]:
+        rows = np.flatnonzero(self.data.cohort == name)
+        own = self.data.take(rows)
+        folds = grouped_kfold(own, own.subject, LOCAL_FOLDS, seed=self.engine.seed)
+        return [Fold(name, rows[fold.train], rows[fold.test]) for fold in folds]
 
-    The training sets are the windows of one random ring of cohorts, so that at each size every
-    cohort is trained on, and tested on, equally often.
-    """
-    ring = np.random.RandomState(engine.seed).permutation(names).tolist() * 2
-    curve = {}
-    for size in sorted({size for size in (1, 2, 4) if size < len(names)} | {len(names) - 1}):
-        folds = [_from_some(data, ring[at : at + size], names) for at in range(len(names))]
-        curve[size] = _aucs(engine, data, recipe, folds).groupby("Tested on")["AUC"].mean()
-    return pd.DataFrame(curve).T
-
-
-def as_new_cohorts(engine: Engine, data: Dataset, recipe: Recipe, names: list[str]) -> HeldOut:
-    """Calibrated predictions for these and other large cohorts, each from a model of the rest."""
-    sizes = pd.Series(data.cohort).value_counts()
-    names = sorted({*names, *sizes[sizes >= FEWEST_TESTED].index[:MOST_TARGETS]})
-    folds = [hold_out(data, name, data.cohort == name) for name in names]
-    return engine.cross_validate(data, recipe, Plan(folds, "transfer"))
+    def _aucs(self, folds: list[Fold]) -> pd.DataFrame:
+        """The AUC in each tested cohort, for each distinct name among the folds."""
+        folds = [fold for fold in folds if len(fold.test)]
+        plan = Plan(folds, "transfer")
+        result = self.engine.cross_validate(self.data, self.recipe.for_ranking(), plan)
+        trained = np.array([fold.name for fold in folds])
+        rows = [
+            (name, tested, *area.estimate())
+            for name in pd.unique(trained)
+            for tested, area in result.where((trained == name)[result.fold]).cohort_aucs.items()
+        ]
+        return pd.DataFrame(rows, columns=["Trained on", "Tested on", "AUC", "Low", "High"])
 
 
 def operating_points(result: HeldOut) -> pd.DataFrame:
@@ -132,13 +158,15 @@ def operating_points(result: HeldOut) -> pd.DataFrame:
 def recalibration(result: HeldOut, sizes: Sequence[int], draws: int) -> pd.DataFrame:
     """Mean Brier score of a cohort's other people, after labelling one sample from a few.
 
-    The update moves the intercept alone: so few labels cannot also estimate a slope.
+    The update moves the intercept alone: so few labels cannot also estimate a slope. The labels
+    tell the prevalence among people, not among samples, so each tested person counts once too.
     """
     rng, rows = np.random.RandomState(result.seed), []
     for name in result.cohort_aucs:
         own = result.where(result.cohort == name)
         outcome, odds = own.outcome, logit(np.clip(own.score, 1e-6, 1 - 1e-6))
         person = np.unique(own.subject, return_inverse=True)[1]
+        weights = 1 / np.bincount(person)[person]
         usable = [size for size in sorted(set(sizes)) if size + FEWEST_TESTED <= person.max() + 1]
         for _ in range(draws if usable else 0):
             shuffled = rng.permutation(len(person))
@@ -150,7 +178,8 @@ def recalibration(result: HeldOut, sizes: Sequence[int], draws: int) -> pd.DataF
                 share = (outcome[labelled].sum() + 0.5) / (size + 1)
                 updated = odds[tested] + _shift(odds[labelled], share)
                 forecasts = own.score[tested], expit(updated), share
-                scores = [np.mean((forecast - outcome[tested]) ** 2) for forecast in forecasts]
+                errors = [(forecast - outcome[tested]) ** 2 for forecast in forecasts]
+                scores = np.average(errors, axis=1, weights=weights[tested])
                 rows.append((name, size, *scores))
     table = pd.DataFrame(
         rows, columns=["Cohort", "Labels", "As it is", "Recalibrated", "Local prevalence alone"]
