@@ -11,7 +11,7 @@ study:
 
     The original analysis, Kingsolima/microbiome-disease-predictor, first reported an AUC above 0.9 from a random split. Its author withdrew that figure, held out whole projects instead, and listed what remained to be tried: other taxonomic ranks, other fold seeds, batch correction inside the folds, and more cohorts. This study and its shotgun companion try them all.
 
-    The original's GMrepo tables are not redistributed, so this study asks its questions of other data: ten 16S studies of stool and biopsies, harmonised to genus level in biobakery/ibd_paper. They name each person, which GMrepo does not. The leak audit adds the stool metagenomes of HMP2, the original's largest project.
+    The original's GMrepo tables are not redistributed, so this study asks its questions of other data: ten 16S studies of stool and biopsies, harmonised to genus level in biobakery/ibd_paper. Two of them recruited from one cohort, PRISM, and count here as one. They name each person, which GMrepo does not. The leak audit adds the stool metagenomes of HMP2, the original's largest project.
 
     The model is the microbiome preset: extra trees averaged with ridge regression, on the logarithms of common taxa, with people and each study's classes weighted equally. The preset was developed on these data and the shotgun study's, so its margin over other models is optimistic here.
   limits:
@@ -32,6 +32,12 @@ study:
       why: >-
         L1 selection, XGBoost and an F1 threshold, with selection kept away from the rows that stop
         the boosting, and predictions from the best round.
+    - measure: Accuracy, Crohn vs UC
+      value: 0.64, where the commonest class gives 0.624
+      fact: accuracy
+      why: >-
+        Both pool all held-out calls at a threshold of one half. Several of our studies hold one
+        disease only, and leaving one out tilts the model towards the other.
     - measure: Three classes, projects held out
       value: "0.646"
       task: three_class
@@ -41,7 +47,9 @@ study:
     - measure: Crohn vs UC, random split (withdrawn)
       value: "0.913"
       fact: crohn_vs_uc_random_split_auc
-      why: The same mistake, repeated on purpose. Studies and people sit on both sides.
+      why: >-
+        The same split, made on purpose: studies and people sit on both sides. The original also
+        selected and tuned on its test rows.
     - measure: Three classes, random split (withdrawn)
       value: "0.899"
       fact: three_class_random_split_auc
@@ -60,7 +68,7 @@ study:
       value: not tested
       fact: crohn_vs_uc_mean_gain_over_plain_forest
       why: In mean AUC within studies. The preset was developed on these data.
-    - measure: The same, IBD vs control
+    - measure: The same gain, IBD vs control
       value: not tested
       fact: ibd_vs_control_mean_gain_over_plain_forest
       why: As above.
@@ -117,3 +125,5 @@ study:
       Plain forest: {name: random_forest, params: {n_estimators: 200, min_samples_leaf: 1}}
   transfer:
     tasks: [crohn_vs_uc, ibd_vs_control]
+  reporting:
+    subgroups: [sample_type, sex, age, antibiotics]

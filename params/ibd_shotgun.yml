@@ -4,12 +4,12 @@ study:
   name: ibd_shotgun
   title: Gut bacteria and IBD, by shotgun sequencing
   question: >-
-    Do species from whole stool metagenomes carry IBD from one project to another, and do they
-    travel better than genera?
+    Can species in stool metagenomes recognise inflammatory bowel disease (IBD), and its form, in
+    a project that the model has never seen, and do they travel better than genera?
   background: |
-    The original analysis, Kingsolima/microbiome-disease-predictor, used species from shotgun metagenomes, and left open whether genera would generalise better, alone or beside them. This study asks its three questions of seven public shotgun projects, profiled at both ranks in whchenlab/GMModels.
+    The original analysis, Kingsolima/microbiome-disease-predictor, used species from shotgun metagenomes, and left open whether genera would generalise better, alone or beside them. This study tries species, genera and both on seven public shotgun projects, profiled at both ranks in whchenlab/GMModels.
 
-    That source splits each project into a Crohn's disease (CD) file and an ulcerative colitis (UC) file, which list different taxa and repeat the same controls. Stacked carelessly, a zero could reveal the file, and so the diagnosis. Here a project keeps only the taxa that all its files list, and each control counts once.
+    That source splits some projects into a Crohn's disease (CD) file and an ulcerative colitis (UC) file, which list different taxa and repeat the same controls. Stacked carelessly, a zero could reveal the file, and so the diagnosis. Here a project keeps only the taxa that all its files list, and each control counts once.
 
     The model is the microbiome preset, on species. The preset was developed on these data and the 16S study's, so its margin over other models is optimistic here.
   limits:
@@ -39,7 +39,9 @@ study:
     - measure: Crohn vs UC, random split (withdrawn)
       value: "0.913"
       fact: crohn_vs_uc_random_split_auc
-      why: The same mistake, repeated on purpose. Projects and people sit on both sides.
+      why: >-
+        The same split, made on purpose: projects and people sit on both sides. The original also
+        selected and tuned on its test rows.
     - measure: IBD vs healthy, one project left out (GMModels)
       value: 0.84 for CD, 0.68 for UC
       task: ibd_vs_control
@@ -50,12 +52,20 @@ study:
     - measure: Genera in place of species, Crohn vs UC
       value: proposed
       fact: crohn_vs_uc_genera_change
-      why: The paired change in AUC. The ablation also tries both ranks together.
+      why: The paired change in AUC from species alone.
+    - measure: Genera in place of species, IBD vs control
+      value: proposed
+      fact: ibd_vs_control_genera_change
+      why: As above.
+    - measure: Genera beside species, Crohn vs UC
+      value: proposed
+      fact: crohn_vs_uc_species_and_genera_change
+      why: As above.
     - measure: Gain of the preset over a plain 200-tree forest, Crohn vs UC
       value: not tested
       fact: crohn_vs_uc_mean_gain_over_plain_forest
       why: In mean AUC within projects. The preset was developed on these data.
-    - measure: The same, IBD vs control
+    - measure: The same gain, IBD vs control
       value: not tested
       fact: ibd_vs_control_mean_gain_over_plain_forest
       why: As above.
