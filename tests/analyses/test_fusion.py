@@ -108,6 +108,13 @@ def test_the_pair_and_its_ridge_can_be_set(task, monkeypatch):
         axis(pair=("diets", "metabolomics"))
 
 
+def test_fewer_boruta_rounds_leave_more_undecided(task, results, markers, monkeypatch):
+    spec = task.study.spec.model_copy(update={"fusion": Fusion(boruta_rounds=25)})
+    monkeypatch.setattr(task.study, "spec", spec)
+    brief = Markers.find(task, *results)
+    assert brief.overlap()["Undecided"].sum() > markers.overlap()["Undecided"].sum()
+
+
 def test_votes_share_a_column_only_if_they_agree():
     same = pd.DataFrame([[Estimate(0.3, 0.2, 0.4)] * 2], ["max"], ["weighted", "majority"])
     assert list(report.votes(same)) == ["Rule", "Weighted or majority vote"]

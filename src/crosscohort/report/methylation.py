@@ -193,25 +193,25 @@ def models_table(
 ) -> pd.DataFrame:
     columns = {
         "Model": list(map(label, counts.index)),
-        "Covariates": [joined(names) or "none" for names in contrast.covariates.values()],
         f"Hits of {probes:,}": counts["hits"],
         "Inflation": counts["inflation"],
     }
     if unmasked > probes:
         columns[f"Hits of {unmasked:,}, before masks"] = counts["before_masks"]
+    columns["Covariates"] = [joined(names) or "none" for names in contrast.covariates.values()]
     return pd.DataFrame(columns)
 
 
 def top_table(annotated: pd.DataFrame) -> pd.DataFrame:
     names = {
         "probe": "Probe",
+        "p": "p",
+        "q": "q",
         "chromosome": "Chr",
         "genes": "Gene",
         "region": "Region",
         "effect": "Model's M difference",
         "beta_difference": "Raw beta difference",
-        "p": "p",
-        "q": "q",
     }
     top = (
         annotated.iloc[np.argsort(annotated["p"].to_numpy(), kind="stable")[:TOP]]
