@@ -7,7 +7,7 @@ study:
   background: |
     BreCol (github.com/jedick/BreCol) classifies cancer from 16S reads without a taxonomic database, and tests on later studies. Its reads are a 13 GB download, so this study applies the same methods to real reads that are small enough to fetch. The disease here is irritable bowel syndrome (IBS), not cancer.
 
-    The data are ten case-control studies that MetaIBS (github.com/bio-datascience/MetaIBS) denoised into sequence variants. They differ in platform, in region of the gene and in their share of cases. Seven form the development set. Fukui, Liu and the American Gut Project (AGP) are the holdout.
+    The data are ten studies that MetaIBS (github.com/bio-datascience/MetaIBS) denoised into sequence variants. They differ in platform, in region of the gene and in their share of cases. Seven form the development set. Fukui, Liu and the American Gut Project (AGP) are the holdout. The headline is an untuned SVM, fitted on every development run. The chapter on read models sets a fifth of those runs aside for testing, and chooses among tuned models.
 
     Twenty-four raw FASTQ files from two colorectal cancer studies serve as a worked example, from files to a model. They are too few to support a finding.
   limits:

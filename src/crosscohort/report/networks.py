@@ -47,7 +47,7 @@ def setup_table(families: Sequence[Family]) -> pd.DataFrame:
             "Network": family.title,
             "Starts from": "Random weights" if from_scratch([family]) else "A checkpoint",
             "Weights": int(_record(family.declared)["weights"]),
-            "Bases seen per run, at most": int(_record(family.declared)["bases"]),
+            "Most bases seen per run": int(_record(family.declared)["bases"]),
             "Ran on": words.joined(family.declared.holdout.noted("backends")),
         }
         for family in families
@@ -132,8 +132,7 @@ def gains_table(families: Sequence[Family], logistic: Scored) -> pd.DataFrame:
         {
             "Network": family.declared.recipe.title,
             "Compared with": other.recipe.title,
-            "Its AUC": other.holdout.headline.value,
-            "The network's gain": family.declared.holdout.minus(other.holdout),
+            "Gain": family.declared.holdout.minus(other.holdout),
         }
         for family in families
         for other in [*family.controls, logistic]
