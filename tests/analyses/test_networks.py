@@ -7,6 +7,7 @@ import pytest
 from crosscohort.analyses import networks
 from crosscohort.analyses.read_models import Benchmark
 from crosscohort.errors import UserError
+from crosscohort.models.recipe import Recipe
 from crosscohort.report import networks as report
 from crosscohort.schema.networks import Networks
 from crosscohort.study import Study
@@ -58,6 +59,19 @@ def test_an_unreachable_checkpoint_is_an_error_and_never_a_random_start(study):
     task = study(params={"setbert": {"checkpoint": "lab/absent"}}).task()
     with pytest.raises(UserError, match="lab/absent.*offline"):
         networks.train_family(Benchmark(task), "setbert")
+
+
+def test_an_offline_run_keeps_a_network_named_as_a_model_off_the_hub(study, monkeypatch):
+    pytest.importorskip("torch")
+
+    def hub(name, *, local_files_only, **options):
+        assert local_files_only
+        raise FileNotFoundError(name)
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", hub)
+    recipe = Recipe(name="setbert", columns=["reads"], params={"checkpoint": "lab/absent"})
+    with pytest.raises(UserError, match="lab/absent.*offline"):
+        study().task().held_out(recipe)
 
 
 def test_an_argument_that_the_chapter_would_override_is_refused():
