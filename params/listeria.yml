@@ -18,11 +18,10 @@ study:
       Probabilities, predictive values and positivity describe that balanced subset, and overstate
       what a new survey would find.
     - >-
-      Nearly all of the skill beyond location comes from soil chemistry, and which samples were
-      assayed depended on the culture result. Readings of zero or less for molybdenum and copper occur
-      almost only in negative samples, even beside positive neighbours. That may be biology, or a
-      batch of negatives assayed apart, which the file does not record and no spatial split would
-      catch. The spatial chapter refits without those readings.
+      Readings of zero or less for molybdenum and copper occur almost only in negative samples. That
+      may be biology, or a batch of negatives assayed apart, which the file does not record and no
+      spatial split would catch. The spatial chapter refits without those readings. A batch could
+      also have shifted other assays, so the ablation chapter refits without any soil chemistry.
     - The outcome is any Listeria species, not only L. monocytogenes, the main human pathogen.
     - One survey of about a year supplies every sample. No other laboratory or country was tested.
     - Soil elements vary together and with geography, so a leading predictor need not be a cause.

@@ -44,8 +44,9 @@ def test_a_marker_of_the_site_is_used_but_not_borne_out(explainer):
     assert agreed.summary.query("verdict == 'yes'").index.tolist() == ["real"]
     chosen = attribution.selection_frequency(chapter.full_and_small(found)[1])
     assert chosen.to_dict() == {"real": 6, "marker": 6}
-    table = explanations.predictor_table(found, agreed, chosen).set_index("Predictor")
-    assert table.loc["real", ["Higher values", "Kept in folds (of 6)"]].tolist() == ["raise", 6]
+    table = explanations.predictor_table(agreed).set_index("Predictor")
+    assert table.loc["real", "Higher values"] == "raise"
+    assert explanations.ranking(found, chosen)["Kept in folds"].tolist() == [6, 6, 0, 0, 0]
 
 
 def test_a_direction_that_the_data_reverse_is_not_merely_unclear(explainer):

@@ -14,6 +14,7 @@ from crosscohort.stats.bootstrap import bootstrap
 # A leaf is published, so it must not describe a handful of people.
 FEWEST_IN_LEAF = 10
 MOST_ROWS = 20_000
+DEPTH = 4
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,7 @@ class Surrogate:
 
 
 def fit_surrogate(
-    features: pd.DataFrame,
-    score: np.ndarray,
-    folds: np.ndarray,
-    clusters: np.ndarray,
-    *,
-    depth: int = 4,
+    features: pd.DataFrame, score: np.ndarray, folds: np.ndarray, clusters: np.ndarray
 ) -> Surrogate:
     """Imitate held-out scores. `folds` numbers each row's fold; `clusters` are resampled."""
     rows = np.sort(np.random.RandomState(0).permutation(len(score))[:MOST_ROWS])
@@ -60,7 +56,7 @@ def fit_surrogate(
     preparation = Preparation(scale=False)
     matrix = preparation.fit_transform(features)
     smallest = max(FEWEST_IN_LEAF, len(score) // 100)
-    tree = DecisionTreeRegressor(max_depth=depth, min_samples_leaf=smallest, random_state=0)
+    tree = DecisionTreeRegressor(max_depth=DEPTH, min_samples_leaf=smallest, random_state=0)
     imitation = cross_val_predict(tree, matrix, score, cv=PredefinedSplit(folds))
     # Cohorts differ in level, so both the error and the variance are taken within folds.
     parts = pd.DataFrame({"error": score - imitation, "score": score})

@@ -154,16 +154,24 @@ def agreement(found: Agreement, word: str) -> Drawn:
     return figure, numbers.rename_axis([word.capitalize(), "Predictor"]).reset_index()
 
 
-def predictor_table(found: Attributions, agreed: Agreement, chosen: pd.Series) -> pd.DataFrame:
-    """`chosen` counts the folds whose short list holds each predictor."""
-    rows, folds = agreed.summary, len(found.result.plan.folds)
+def predictor_table(agreed: Agreement) -> pd.DataFrame:
+    rows = agreed.summary
     table = {
         "Predictor": rows.index,
-        "Mean |SHAP|": found.importance[rows.index].astype(float),
-        f"Kept in folds (of {folds})": chosen.reindex(rows.index, fill_value=0),
         "Higher values": rows["direction"].map({1: "raise", -1: "lower"}),
-        "Own AUC": rows["auc"],
         "Confirmed": rows["verdict"],
+        "Own AUC": rows["auc"],
+    }
+    return pd.DataFrame(table)
+
+
+def ranking(found: Attributions, chosen: pd.Series) -> pd.DataFrame:
+    """Every predictor in use. `chosen` counts the folds whose short list holds each."""
+    names = found.top(len(found.importance))
+    table = {
+        "Predictor": names,
+        "Mean |SHAP|": found.importance[names].astype(float),
+        "Kept in folds": chosen.reindex(names, fill_value=0),
     }
     return pd.DataFrame(table)
 

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
+from crosscohort.data.frames import read_frame
 from crosscohort.data.simulate import TWIN_SEED
 from crosscohort.data.table import Context, Table
 from crosscohort.settings import Settings
@@ -13,7 +14,7 @@ SOIL_FILE = "listeria/ListeriaSoil.csv"
 ISOLATES = "Number of Listeria isolates obtained"
 ANALYSED = "If selected for soil property analysis: Yes(Y)/No(N)"
 RENAMED = {
-    "Sample ID ": "Sample",
+    "Sample ID": "Sample",
     "US state": "State",
     "Max temperature (℃ )": "Max temperature (°C)",
     "Min temperature (℃ )": "Min temperature (°C)",
@@ -53,7 +54,8 @@ def public_files(options: Options) -> list[str]:
 
 
 def read(options: Options, context: Context) -> Table:
-    raw = pd.read_csv(context.fetch(SOIL_FILE), na_values="-").rename(columns=RENAMED)
+    raw = read_frame(context.fetch(SOIL_FILE)).rename(columns=RENAMED)
+    raw.attrs.clear()  # its one note, that a dash is a missing value, is no news
     raw = raw.dropna(subset=ISOLATES)  # the last line is a footnote
     present, analysed = raw[ISOLATES] > 0, raw[ANALYSED] == "Y"
     dates = pd.to_datetime(raw["Sampling date"], format="%m/%d/%Y")
