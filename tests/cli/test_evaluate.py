@@ -37,6 +37,13 @@ def test_the_command_and_python_agree(tmp_path):
     assert "Majority" in text
 
 
+def test_names_print_where_the_console_is_not_utf_8(tmp_path):
+    cohort_frame().replace("Simulated 1", "Łódź").to_csv(table := tmp_path / "t.csv", index=False)
+    options = ["--positive=case", "--model=logistic", "--jobs=1"]
+    done = command("evaluate", table, *ARGUMENTS, *options, PYTHONIOENCODING="ascii")
+    assert done.returncode == 0 and r"\u0141" in done.stdout
+
+
 def test_any_scikit_learn_classifier_will_do():
     result = crosscohort.evaluate(cohort_frame(), **ROLES, positive="case", model=RidgeClassifier())
     assert result.headline.low > 0.6

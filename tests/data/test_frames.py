@@ -115,7 +115,15 @@ def test_values(read, written, values):
 
 def test_a_detection_limit_is_reported(read):
     notes = read("id,crp\na,<0.5\nb,2\n").attrs["notes"]
-    assert notes == ["A value written <x was read as half of x in: 'crp'."]
+    assert notes == ["A value written <x was read as half of x in 'crp'."]
+
+
+def test_a_sentinel_is_found_however_it_is_written(read):
+    frame = read("id,arm\na,1.0\nb,-9.0\nc,-9\n", sentinels=[-9], categorical=["arm"])
+    assert cells(frame)["arm"] == ["1", None, None]
+    frame = read("id;crp\na;1,5\nb;-9,0\nc;-9\n", sentinels=[-9])
+    assert cells(frame)["crp"] == [1.5, None, None]
+    assert "Sentinel codes became missing values in 'crp'." in frame.attrs["notes"]
 
 
 def test_ambiguous_numbers_stop_unless_something_settles_them(read):
@@ -147,6 +155,7 @@ def test_a_stray_word_is_named_with_its_line_however_late(read):
         (CLEAN + "011,EU,ca", "line 5 has 3 fields"),
         (CLEAN + "011,EU,case,50,1,5\n", "line 5 has 6 fields"),
         ('id,x,note\na,1,"5 ft\nb,2,ok\nc,3,ok\n', "quote on line 2"),
+        ("id   x   y\na    1   2\nb    2   3\n", "lined up with spaces"),
         ("id,x,x\na,1,2\n", "share a name: 'x'"),
         (CLEAN.replace("0.5", "-Inf"), "line 2: 'crp' holds '-inf'"),
         (HEADER + ",,,years,mg/L\n" + "".join(ROWS), "line 2.*units"),

@@ -56,7 +56,9 @@ def _print_task(task: "Task", everything: bool) -> None:
     console.print("; ".join(f"{step}: {rows:,}" for step, rows in data.flow) + ".")
     _print_frame(cohort_table(data).reset_index(allow_duplicates=True), everything)
 
-    console.print(f"Predictors: {data.features.shape[1]:,}", style="bold")
+    used = task.modelled.features.shape[1]
+    some = f" (the primary model is given {used:,})" * (used < data.tabular.shape[1])
+    console.print(f"Predictors: {data.features.shape[1]:,}{some}", style="bold")
     numbers, every = data.numeric.columns, data.features.columns
     groups = {
         "Numbers": numbers,

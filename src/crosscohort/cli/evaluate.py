@@ -83,7 +83,8 @@ def evaluate(
         check_destination(save_model)
     reader, options = reader_options(design.data)
     read = reader.read(options, Context(offline=offline, text=design.text_columns))
-    result = evaluate_table(read, design, **given(seed=seed, jobs=jobs, device=device))
+    run = given(seed=seed, jobs=jobs, device=device, offline=offline)
+    result = evaluate_table(read, design, **run)
     if predictions:
         write_frame(result.predictions, predictions)
     if save_model and result.save(save_model).manifest.holds_training_rows:

@@ -28,7 +28,7 @@ _SERIAL_DATE_1927 = 10_000
 BY_NAME = "named like ids"
 BY_VALUE = "numbered like ids or rows"
 FREE_TEXT = "ids or free text, with few people to each value"
-DATES = "dates (an age or a duration would be a predictor)"
+DATES = "dates"
 
 
 def find_identifiers(data: Dataset) -> dict[str, str]:

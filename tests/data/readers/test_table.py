@@ -26,7 +26,7 @@ def test_blocks_join_by_id_and_losses_are_counted(load):
     assert table.blocks == {"taxa": ["g__A", "g__B"]}
     assert table.frame[["sample", "g__B"]].values.tolist() == [["01", 10], ["03", 30]]
     assert [rows for _, rows in table.flow] == [3, 2]
-    assert "2 ids are in both, 1 were lost from the table so far, and 1 from" in table.notes[-2]
+    assert "without a match: 1 of the table's and 1 of the block's" in table.notes[-2]
 
 
 def test_sentinels_belong_to_their_block(load):

@@ -41,9 +41,11 @@ class Typist:
         self._heads = [pa.concat_arrays([combined(cells[:500])]) for cells in grid.columns[:1000]]
         self._missing = pa.array(_MISSING)
         self._missing_number = pa.array(_MISSING_NUMBER)
-        self._sentinels = pa.array([word.strip().lower() for word in form.sentinels], pa.string())
-        codes = [_as_float(word) for word in form.sentinels]
-        self._codes = pa.array([code for code in codes if code is not None], pa.float64())
+        codes = [code for code in map(_as_float, form.sentinels) if code is not None]
+        self._codes = pa.array(codes, pa.float64())
+        # A program may have written the code -9 as -9.0.
+        words = [*(word.strip().lower() for word in form.sentinels), *map(str, codes)]
+        self._sentinels = pa.array(words, pa.string())
 
     def frame(
         self, text: Collection[str], categorical: Collection[str], numeric: Collection[str]
@@ -75,7 +77,7 @@ class Typist:
 
     @property
     def notes(self) -> list[str]:
-        return [f"{what}: {listing(names)}." for what, names in self._assumed.items()]
+        return [f"{what} {listing(dict.fromkeys(names))}." for what, names in self._assumed.items()]
 
     def _verbatim(self, name: str, cells: Cells) -> Cells:
         words = as_text(cells)
@@ -193,7 +195,7 @@ class Typist:
             reading.cells,
             row,
             "which is not a number"
-            + f" (nor are {others:,} more of its cells)" * bool(others)
+            + f" (the first of {others + 1:,} such cells)" * bool(others)
             + ". "
             + "If that row holds units, delete it. " * (row == 0 and not others)
             + "Write a plain number, <0.5 for a result below a limit, or nothing. To keep the "

@@ -127,6 +127,8 @@ def _separator(lines: list[str]) -> str:
     fits = {separator: fit(separator) for separator in _SEPARATORS}
     best = max(fits, key=fits.__getitem__)
     filled = sum(bool(line.strip()) for line in lines)
+    if not fits[best] and lines and re.match(r'[^"]*\S {2,}\S', lines[0]):
+        raise UserError("its columns are lined up with spaces. Part them with tabs or commas.")
     # R's write.table parts fields by spaces.
     return " " if fits[best] < filled == fit(" ") and fits[best] <= filled / 2 else best
 

@@ -39,9 +39,7 @@ def read(options: Options, context: Context) -> Table:
         else:
             table = _mark(table, name, block)
     if options.blocks:
-        table = table.note(
-            "Columns outside the blocks are predictors only if `predictors` lists them."
-        )
+        table = table.note("Columns outside the blocks are not predictors, unless listed as such.")
     return table
 
 
@@ -103,11 +101,12 @@ def _join(table: Table, id_column: str, name: str, block: Block, context: Contex
         table = table.keep(in_both, f"Also in the block {name}")
     left = table.frame
     right = other.frame[columns].iloc[rows[in_both]].set_axis(left.index)
+    lost, unused = len(ours) - len(left), len(theirs) - len(left)
+    outcome = f"Ids without a match: {lost:,} of the table's and {unused:,} of the block's."
     notes = [
         *other.notes,
-        f"The block {name!r} was joined by {id_column!r}: {in_both.sum():,} ids are in both, "
-        f"{(~in_both).sum():,} were lost from the table so far, "
-        f"and {len(theirs) - in_both.sum():,} from the block.",
+        f"The block {name!r} was joined by {id_column!r}. "
+        + (outcome if lost or unused else f"All {len(left):,} ids match."),
     ]
     clashes = [column for column in columns if column in left]
     if copies := [column for column in clashes if left[column].equals(right[column])]:
