@@ -1,6 +1,5 @@
-"""Describing a table before any model: group tests, principal components and outliers."""
+"""Describing a table before any model: rank tests, principal components and outliers."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,24 +13,33 @@ COMPONENTS = 10
 OUTLIER_LEVEL = 0.999
 
 
-def group_tests(values: pd.DataFrame, groups: np.ndarray) -> pd.DataFrame:
-    """For each column: `rank_p` (Mann-Whitney, or Kruskal-Wallis), its `q`, and `welch_p`."""
-    matrix = values.to_numpy(float)
-    parts = [matrix[groups == group] for group in np.unique(groups)]
-    options = {"axis": 0, "nan_policy": "omit"}
-    welch = np.full(matrix.shape[1], np.nan)
-    with warnings.catch_warnings():
-        # Constant and empty columns have no test, and come back as NaN.
-        warnings.simplefilter("ignore")
-        if len(parts) == 2:
-            rank = stats.mannwhitneyu(*parts, method="asymptotic", **options).pvalue
-            welch = stats.ttest_ind(*parts, equal_var=False, **options).pvalue
-        else:
-            varies = np.nanmax(matrix, axis=0) > np.nanmin(matrix, axis=0)
-            rank = welch.copy()
-            rank[varies] = stats.kruskal(*(part[:, varies] for part in parts), **options).pvalue
-    tests = {"rank_p": rank, "q": benjamini_hochberg(rank), "welch_p": welch}
-    return pd.DataFrame(tests, index=values.columns)
+def rank_tests(values: np.ndarray, groups: np.ndarray, strata: np.ndarray) -> pd.DataFrame:
+    """Kruskal-Wallis tests of each column, comparing only rows of one stratum (van Elteren).
+
+    With two groups this is the Mann-Whitney test, and `auc` is the chance that a row of the second
+    has the higher value. A column that allows no comparison has no `p`.
+    """
+    members = (groups[:, None] == np.unique(groups)).astype(float)
+    columns, kinds = values.shape[1], members.shape[1]
+    totals, pairs = np.zeros((columns, kinds)), np.zeros(columns)
+    covariance = np.zeros((columns, kinds, kinds))
+    for stratum in np.unique(strata):
+        rows = strata == stratum
+        ranks = stats.rankdata(values[rows], axis=0, nan_policy="omit")
+        sizes = ~np.isnan(ranks).T @ members[rows]
+        filled = sizes.sum(axis=1)
+        scores = np.nan_to_num(ranks / (filled + 1) - 0.5)
+        totals += scores.T @ members[rows]
+        pairs += sizes[:, 0] * sizes[:, -1] / (filled + 1)
+        variance = (scores**2).sum(axis=0) / np.maximum(filled - 1, 1)
+        shares = sizes / np.maximum(filled, 1)[:, None]
+        drawn = sizes[:, :, None] * (np.eye(kinds) - shares[:, None])
+        covariance += variance[:, None, None] * drawn
+    inverse = np.linalg.pinv(covariance, 1e-9, hermitian=True)
+    statistic = np.einsum("ci,cij,cj->c", totals, inverse, totals)
+    p = stats.chi2.sf(statistic, np.einsum("cij,cji->c", inverse, covariance).round())
+    auc = 0.5 + totals[:, -1] / np.where(pairs > 0, pairs, np.nan)
+    return pd.DataFrame({"auc": auc, "statistic": statistic, "p": p, "q": benjamini_hochberg(p)})
 
 
 def variance_share(standardised: np.ndarray, groups: np.ndarray) -> float:
@@ -56,6 +64,6 @@ class Components:
         return cls((left * sizes)[:, real], sizes[real] ** 2 / standardised.size)
 
     def outliers(self) -> np.ndarray:
-        """Rows whose Mahalanobis distance exceeds the 99.9% point for normal data."""
+        """Rows whose Mahalanobis distance passes `OUTLIER_LEVEL` for normal data."""
         distances = ((self.scores / self.scores.std(axis=0)) ** 2).sum(axis=1)
         return distances > stats.chi2.ppf(OUTLIER_LEVEL, self.scores.shape[1])
