@@ -3,7 +3,7 @@
 import pandas as pd
 
 from crosscohort.data.dataset import Dataset
-from crosscohort.errors import UserError, unknown
+from crosscohort.errors import UserError
 from crosscohort.report.plots import Drawn, draw_intervals, estimates_frame
 from crosscohort.report.style import cue, panels
 from crosscohort.stats.auc import Estimate
@@ -15,14 +15,14 @@ CAPTION = (
 )
 
 
-def prevalence(
-    data: Dataset, frame: pd.DataFrame, *, weight: str, stratum: str, cluster: str
-) -> Drawn:
-    """The positive class's share of each cohort, weighted and not. `frame` is behind `data`."""
-    for name in (weight, stratum, cluster):
-        if name not in frame.columns:
-            raise unknown("survey column", name, frame.columns)
-    design = frame[[weight, stratum, cluster]].iloc[data.features.index]
+def prevalence(data: Dataset, design: pd.DataFrame) -> Drawn:
+    """The positive class's share of each cohort, weighted and not.
+
+    `design` holds each row's weight, stratum and cluster, in that order.
+    """
+    if design.shape[1] != 3:
+        raise UserError("`survey` needs a different column for the weight, stratum and cluster.")
+    weight = design.columns[0]
     if not data.binary or design[weight].dtype.kind not in "fi" or (design[weight] < 0).any():
         raise UserError("`survey` needs a binary outcome, and weights of zero or more.")
     usable = (design.notna().all(axis=1) & (design[weight] > 0)).to_numpy()
