@@ -58,7 +58,7 @@ class Explainer:
         """What agreement is judged across, and a word for it."""
         data = self.task.data
         if column := self.settings.cohort:
-            return regroup(data, self.task.table.frame, column).cohort, column.lower()
+            return regroup(data, self.task.frame, column).cohort, column.lower()
         if self.plan.headline == "within_cohort" and len(data.cohorts) > 1:
             return data.cohort, self.task.spec.cohort_word
         names = np.full(len(data), "", dtype=object)

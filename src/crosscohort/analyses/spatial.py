@@ -83,7 +83,7 @@ class Survey:
         return found
 
     def by_region(self) -> Separation:
-        data = regroup(self.data, self.task.table.frame, self.settings.region)
+        data = regroup(self.data, self.task.frame, self.settings.region)
         if not 2 <= len(data.cohorts) <= MOST_REGIONS:
             count = len(data.cohorts)
             raise UserError(f"`spatial.region` needs 2 to {MOST_REGIONS} regions, not {count:,}.")
