@@ -12,6 +12,7 @@ from crosscohort.data.build import build_dataset
 from crosscohort.data.frames import tidy_frame
 from crosscohort.data.table import Table
 from crosscohort.errors import UserError
+from crosscohort.report.measures import model_table
 from crosscohort.report.words import verdict
 from crosscohort.schema.study import Parameters
 from crosscohort.schema.task import Design
@@ -51,8 +52,8 @@ class Evaluation:
         mine = self.held_out
         others = with_baselines([mine.recipe, *self.design.compare])[1:]
         results = self.engine.run([Job(mine.data, recipe, mine.plan) for recipe in others])
-        rows = [(other.recipe.title, other.headline, mine.minus(other)) for other in results]
-        return pd.DataFrame(rows, columns=["model", "auc", "gain"])
+        table = model_table([mine, *results]).set_axis(["model", "auc", "gain"], axis=1)
+        return table[1:].reset_index(drop=True)
 
     def summary(self) -> dict[str, Any]:
         """The object that `crosscohort evaluate --json` prints."""

@@ -167,10 +167,9 @@ class Task:
     @cached_property
     def modelled(self) -> Dataset:
         """`data` with only the numbers and categories that the primary model is given."""
-        data, voters = self.data, self.recipe.voters()
-        used = data.select(n for voter in voters for n in voter.columns or data.features.columns)
+        offered = self.recipe.offered(self.data)
         # A model of reads has none, and is described by the columns beside them.
-        return data.with_features((data if used.tabular.empty else used).tabular)
+        return self.data.with_features(self.data.tabular if offered.empty else offered)
 
     @cached_property
     def measured(self) -> Dataset:

@@ -39,6 +39,16 @@ def test_the_subgroup_with_shifted_probabilities_is_named(result):
     assert "“site: b”: its probabilities average 99%" in worst_calibrated(table, "case")
 
 
+def test_cuts_are_round_and_missing_values_are_never_the_worst_subgroup(result):
+    age = pd.Series(np.random.default_rng(0).uniform(20, 80, len(result.data)))
+    age[::3] = np.nan
+    shifted = scoring(result, np.where(age.isna()[result.rows], 0.99, result.score))
+    table = subgroups(shifted, age.to_frame("age_years"))
+    cut = int(table["Subgroup"][0].removeprefix("age years: up to "))
+    assert table["Rows"][0] == (age <= cut).sum()
+    assert "missing" not in worst_calibrated(table, "case")
+
+
 def test_a_model_helps_only_at_thresholds_between_its_two_probabilities(result):
     share = result.outcome.mean()
     sharp = scoring(result, np.where(result.outcome == 1, 0.705, 0.205))

@@ -6,8 +6,10 @@ from itertools import product
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, field_validator, model_validator
 
+from crosscohort.data.dataset import Dataset
 from crosscohort.data.roles import Names
 from crosscohort.errors import UserError, listing
 from crosscohort.models.catalogue import entry
@@ -145,6 +147,11 @@ class Recipe(Settings):
             member.replace(**{k: v for k, v in shared.items() if k not in member.model_fields_set})
             for member in members
         ]
+
+    def offered(self, data: Dataset) -> pd.DataFrame:
+        """The numbers and categories that this recipe, or any of its members, is given."""
+        names = (name for one in self.voters() for name in one.columns or data.features.columns)
+        return data.select(names).tabular
 
     def candidates(self) -> Iterator[tuple[dict[str, Any], "Recipe"]]:
         """Each combination under `tune`, with the recipe that it gives."""

@@ -50,7 +50,7 @@ def tripod(result: HeldOut, cohort: str, subgroups: list[str]) -> pd.DataFrame:
 
 
 def _evidence(result: HeldOut, cohort: str, subgroups: list[str]) -> dict[str, str]:
-    data, pooled, offered = result.data, result.pooled, methods.candidates(result)
+    data, pooled, offered = result.data, result.pooled, result.recipe.offered(result.data)
     spread = "Variation between them was not estimated."
     if np.isfinite(pooled.i2):
         spread = f"I² = {pooled.i2:.0f}%, and τ² = {pooled.tau2:.3f} on the logit scale."

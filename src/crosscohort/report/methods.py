@@ -20,16 +20,9 @@ _TRANSFORMS = {
 }
 
 
-def candidates(result: HeldOut) -> pd.DataFrame:
-    """The table's predictors that the model was offered."""
-    chosen = [each.columns for each in result.recipe.voters()]
-    names = [name for columns in chosen for name in columns]
-    return (result.data.select(names) if all(chosen) else result.data).tabular
-
-
 def preprocessing(result: HeldOut) -> str:
     """The steps before the estimator, for each member of a vote together."""
-    steps, gaps = [], candidates(result).isna().any(axis=None)
+    steps, gaps = [], result.recipe.offered(result.data).isna().any(axis=None)
     for each in (option for voter in result.recipe.voters() for _, option in voter.candidates()):
         needs = each.input
         steps += [
@@ -123,7 +116,7 @@ def sample(result: HeldOut, cohort: str) -> str:
 def paragraphs(result: HeldOut, others: list[HeldOut], cohort: str, *, quick: bool) -> str:
     """The data and the model; its training; its testing."""
     inner = [cohort if unit == "cohort" else unit for unit in result.noted("inner_split")]
-    offered, plan = candidates(result).shape[1], result.plan
+    offered, plan = result.recipe.offered(result.data).shape[1], result.plan
     parts = [
         [
             f"We analysed {sample(result, cohort)}.",

@@ -120,10 +120,14 @@ def subgroups(result: HeldOut, columns: pd.DataFrame) -> pd.DataFrame:
     """The headline within each group. `columns` has a row for each row of the data."""
     rows = []
     for name, column in columns.items():
+        title = str(name).replace("_", " ")
         groups = _groups(column)[result.rows].remove_unused_categories()
         for level in groups.categories:
             own = result.where(groups == level)
-            row = {"Subgroup": f"{name}: {level}", "Rows": len(np.unique(own.rows))}
+            row = {
+                "Subgroup": f"{title}: {level}",
+                "Rows": len(np.unique(own.rows)),
+            }
             if len(np.unique(own.subject)) >= FEWEST_IN_A_SUBGROUP:
                 row["AUC"] = own.headline
                 if result.data.binary:
@@ -136,8 +140,12 @@ def subgroups(result: HeldOut, columns: pd.DataFrame) -> pd.DataFrame:
 def _groups(column: pd.Series) -> pd.Categorical:
     """A column's labels, or its thirds from low to high; then `missing`."""
     if pd.api.types.is_numeric_dtype(column) and column.nunique() > MOST_SUBGROUPS:
-        thirds = pd.qcut(column, 3, duplicates="drop")
-        cuts = [f"{part.right:.12g}" for part in thirds.cat.categories[:-1]]
+        # The cuts are rounded before they are used, so that the labels are true.
+        exact = column.quantile([1 / 3, 2 / 3])
+        digits = 1 - int(np.floor(np.log10(np.ptp(exact) or column.std())))
+        edges = np.unique(exact.round(digits))
+        edges = edges[edges < column.max()]
+        thirds, cuts = pd.cut(column, [-np.inf, *edges, np.inf]), [f"{at:.12g}" for at in edges]
         middle = [f"over {low}, up to {high}" for low, high in pairwise(cuts)]
         levels = [f"up to {cuts[0]}", *middle, f"over {cuts[-1]}"] if cuts else ["all"]
         column = thirds.cat.rename_categories(levels).astype(object)
@@ -151,9 +159,11 @@ def _groups(column: pd.Series) -> pd.Categorical:
 
 def worst_calibrated(subgroups: pd.DataFrame, positive: str) -> str:
     """The subgroup whose mean prediction lies furthest from its share of positives."""
-    if "Mean predicted" not in subgroups:
+    # A column is often missing for whole cohorts, and that group says nothing about the column.
+    known = subgroups[~subgroups["Subgroup"].str.endswith(": missing")].dropna(axis=1, how="all")
+    if "Mean predicted" not in known:
         return ""
-    worst = (subgroups["Mean predicted"] - subgroups["Observed share"]).abs().idxmax()
+    worst = (known["Mean predicted"] - known["Observed share"]).abs().idxmax()
     name, predicted, observed = (
         subgroups[column][worst] for column in ("Subgroup", "Mean predicted", "Observed share")
     )

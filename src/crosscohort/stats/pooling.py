@@ -40,7 +40,7 @@ def random_effects(effects: np.ndarray, variances: np.ndarray) -> Pooled:
     if count == 0:
         return Pooled(Estimate(np.nan))
     precision = 1 / variances
-    common_margin = Z95 / np.sqrt(precision.sum())
+    common_margin = Z95 / float(np.sqrt(precision.sum()))
     if count == 1:
         only = float(effects[0])
         return Pooled(Estimate(only, only - common_margin, only + common_margin))

@@ -1,11 +1,13 @@
 """Formats that store each column's type: Parquet, SAS, Stata and SPSS."""
 
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crosscohort.data.formats.grid import Form, Grid, check_size, from_frame
+from crosscohort.data.formats.grid import MOST_CELLS, Form, Grid, check_size, from_frame
 from crosscohort.errors import UserError, listing
 
 STATISTICAL = {
@@ -31,19 +33,30 @@ def read_parquet(path: Path, most_cells: int) -> Grid:
     return Grid(names, table.columns, np.arange(1, len(table) + 1))
 
 
-def read_statistical(path: Path, form: Form, most_cells: int) -> Grid:
+def read_codes(
+    path: Path,
+    encoding: str | None,
+    most_cells: int = MOST_CELLS,
+    only: Collection[str] | None = None,
+) -> tuple[pd.DataFrame, Any]:
+    """A SAS, Stata or SPSS file without its labels, and its metadata. `only` is in lower case."""
     import pyreadstat
 
     read = getattr(pyreadstat, STATISTICAL[path.suffix.lower()])
     try:
-        _, about = read(str(path), metadataonly=True, encoding=form.encoding)
-        check_size(about.number_rows or 0, about.number_columns, most_cells)
-        frame, about = read(str(path), encoding=form.encoding)
+        _, about = read(str(path), metadataonly=True, encoding=encoding)
+        names = [name for name in about.column_names if only is None or name.lower() in only]
+        check_size(about.number_rows or 0, len(names), most_cells)
+        return read(str(path), encoding=encoding, usecols=None if only is None else names)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise UserError(
             f"it cannot be read as a {path.suffix} file ({error}). "
             "If its text is in an older encoding, set `encoding`, for example to cp1252."
         ) from None
+
+
+def read_statistical(path: Path, form: Form, most_cells: int) -> Grid:
+    frame, about = read_codes(path, form.encoding, most_cells)
     labelled, partly = [], []
     for name, labels in about.variable_value_labels.items():
         has_label = frame[name].dropna().isin(list(labels))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from crosscohort.data.formats.stored import STATISTICAL
+from crosscohort.data.formats.stored import STATISTICAL, read_codes
 from crosscohort.data.frames import read_frame
 from crosscohort.data.metabolic.variables import TEXT, VARIABLES, find_columns, harmonise
 from crosscohort.data.table import Context
@@ -19,7 +19,12 @@ def read_knhanes(name: str, context: Context) -> pd.DataFrame:
     """One year's combined file, such as hn19_all.sas7bdat."""
     path = context.path(name)
     if path.suffix.lower() in STATISTICAL:
-        raw = _read_codes(path, {variable.knhanes.lower() for variable in VARIABLES.values()})
+        # As codes: `read_frame` would apply the Korean labels.
+        wanted = {variable.knhanes.lower() for variable in VARIABLES.values()}
+        try:
+            raw = read_codes(path, "latin1", only=wanted)[0]
+        except UserError as error:
+            raise UserError(f"{path.name}: {error}") from None
     else:
         raw = read_frame(path, text=[VARIABLES[name].knhanes for name in TEXT], numeric=[])
     frame = harmonise(raw, "knhanes", path.name, optional=_KNHANES_OPTIONAL)
@@ -50,19 +55,6 @@ def read_taiwan_biobank(name: str, context: Context) -> pd.DataFrame:
         survey="Taiwan Biobank",
         cohort="Taiwan Biobank",
     )
-
-
-def _read_codes(path: Path, wanted: Collection[str]) -> pd.DataFrame:
-    """A few columns of a SAS or SPSS file, as codes: `read_frame` would apply Korean labels."""
-    import pyreadstat
-
-    read = getattr(pyreadstat, STATISTICAL[path.suffix.lower()])
-    try:
-        names = read(str(path), metadataonly=True, encoding="latin1")[1].column_names
-        columns = [name for name in names if name.lower() in wanted]
-        return read(str(path), usecols=columns, encoding="latin1")[0]
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-        raise UserError(f"{path.name} cannot be read as a {path.suffix} file ({error}).") from None
 
 
 def _baseline(path: Path, columns: Collection[str]) -> pd.DataFrame:
