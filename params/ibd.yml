@@ -11,7 +11,7 @@ study:
 
     The original analysis, Kingsolima/microbiome-disease-predictor, first reported an AUC above 0.9 from a random split. Its author withdrew that figure, held out whole projects instead, and listed what remained to be tried: other taxonomic ranks, other fold seeds, batch correction inside the folds, and more cohorts. This study and its shotgun companion try them all.
 
-    The original's GMrepo tables are not redistributed, so this study asks its questions of other data: ten 16S studies of stool and biopsies, harmonised to genus level in biobakery/ibd_paper. Two of them recruited from one cohort, PRISM, and count here as one. They name each person, which GMrepo does not. The leak audit adds the stool metagenomes of HMP2, the original's largest project.
+    The original's GMrepo tables are not redistributed, so this study asks its questions of other data: ten 16S studies of stool and biopsies, harmonised to genus level in biobakery/ibd_paper. They name each person, which GMrepo does not. Two of them recruited from one cohort, PRISM, and count here as one. The leak audit adds the stool metagenomes of HMP2, the original's largest project.
 
     The model is the microbiome preset: extra trees averaged with ridge regression, on the logarithms of common taxa, with people and each study's classes weighted equally. The preset was developed on these data and the shotgun study's, so its margin over other models is optimistic here.
   limits:
@@ -53,7 +53,6 @@ study:
     - measure: Three classes, random split (withdrawn)
       value: "0.899"
       fact: three_class_random_split_auc
-      why: As above.
     - measure: HMP2, Crohn vs UC with people kept apart
       value: not tested
       fact: hmp2_by_subject_auc
@@ -61,7 +60,7 @@ study:
         The original blamed its inflated score on batches. HMP2 sampled each person many times, and
         the leak audit shows how much comes from recognising them.
     - measure: Spread of UC recall over fold assignments
-      value: 0.54 (0.06 to 0.60)
+      value: 0.54, from 0.06 to 0.60
       fact: fold_seed_recall_range
       why: Theirs is between two three-class runs; ours is the range of the binary task over many.
     - measure: Gain of the preset over a plain 200-tree forest, Crohn vs UC
@@ -71,7 +70,6 @@ study:
     - measure: The same gain, IBD vs control
       value: not tested
       fact: ibd_vs_control_mean_gain_over_plain_forest
-      why: As above.
 
   data: {reader: ma2022}
   outcome: disease

@@ -56,11 +56,9 @@ study:
     - measure: Genera in place of species, IBD vs control
       value: proposed
       fact: ibd_vs_control_genera_change
-      why: As above.
     - measure: Genera beside species, Crohn vs UC
       value: proposed
       fact: crohn_vs_uc_species_and_genera_change
-      why: As above.
     - measure: Gain of the preset over a plain 200-tree forest, Crohn vs UC
       value: not tested
       fact: crohn_vs_uc_mean_gain_over_plain_forest
@@ -68,7 +66,6 @@ study:
     - measure: The same gain, IBD vs control
       value: not tested
       fact: ibd_vs_control_mean_gain_over_plain_forest
-      why: As above.
 
   data: {reader: li2023}
   outcome: disease

@@ -9,7 +9,7 @@ study:
     Can species profiles from GMrepo tell Crohn's disease from ulcerative colitis in a project that
     the model has never seen?
   background: |
-    These are the data, models and folds of Kingsolima/microbiome-disease-predictor: species abundances from every GMrepo project with an IBD case, L1 selection, and then XGBoost or a random forest, tested on folds of whole projects.
+    These are the data, models and numbers of folds of Kingsolima/microbiome-disease-predictor: species abundances from every GMrepo project with an IBD case, L1 selection, and then XGBoost or a random forest, tested on folds of whole projects.
 
     Four things differ. Selection never sees the rows that stop the boosting. Predictions come from the best round rather than the last. Probabilities are calibrated. The headline is the AUC within each project, with an interval; the original's pooled AUC is shown second.
   limits:
@@ -24,7 +24,6 @@ study:
     - measure: Three classes, projects held out
       value: "0.646"
       task: three_class
-      why: As above.
     - measure: Crohn vs UC, random split (withdrawn)
       value: "0.913"
       fact: crohn_vs_uc_random_split_auc

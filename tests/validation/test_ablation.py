@@ -78,7 +78,7 @@ def test_what_changed_is_read_from_the_fitted_models():
     ("gains", "tally", "named"),
     [
         ([(0.1, -0.1, 0.3), (-0.2, -0.5, 0.1)], "none clearly moves", "“0”, for one"),
-        ([(-0.3, -0.7, 0.1), (-0.1, -0.2, -0.05)], "raises its AUC and 1 lowers", "“1”"),
+        ([(-0.3, -0.7, 0.1), (-0.1, -0.2, -0.05)], "raises the AUC and 1 lowers", "“1”"),
         ([(-0.3, -0.4, -0.2), (0.1, 0.05, 0.2)], "1 clearly raises", "gain, +0.100"),
     ],
 )

@@ -13,14 +13,14 @@ from crosscohort.validation.ablation import Variant
 from crosscohort.validation.held_out import HeldOut
 
 
-def tally(variants: Sequence[Variant]) -> str:
+def tally(variants: Sequence[Variant], of: str = "") -> str:
     """How many variants clearly help, and how many hurt."""
     helps = sum(variant.gain.low > 0 for variant in variants)
     hurts = sum(variant.gain.high < 0 for variant in variants)
-    tried = f"of {words.count(len(variants), 'change')} to the model"
+    tried = f"of {words.count(len(variants), 'change')}{of}"
     if not helps and not hurts:
-        return f"{tried}, none clearly moves its AUC"
-    raising = f"{helps or 'none'} clearly raise{'s' * (helps < 2)} its AUC"
+        return f"{tried}, none clearly moves the AUC"
+    raising = f"{helps or 'none'} clearly raise{'s' * (helps < 2)} the AUC"
     return f"{tried}, {raising} and {hurts or 'none'} lower{'s' * (hurts < 2)} it"
 
 

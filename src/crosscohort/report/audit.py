@@ -1,6 +1,7 @@
 """Figures, tables and sentences of the leak audit."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,14 +39,14 @@ def inflation(mistakes: Sequence[Mistake], subject: str) -> Drawn:
     verb = "inflates" if inflating == 1 else "inflate"
     title = f"{subject}: {inflating} of {len(mistakes)} mistakes clearly {verb} at least one score"
     figure, grid = panels(title, 1, len(measures), height=1.5 + 0.38 * len(mistakes), sharey=True)
-    label = {"textcoords": "offset points", "ha": "center", "size": 7.5, "zorder": 1}
-    backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+    label: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "size": 7.5}
+    label |= {"zorder": 1, "bbox": {"facecolor": "white", "edgecolor": "none", "pad": 0.5}}
     frames = []
     for at, (axes, measure) in enumerate(zip(grid, measures, strict=True)):
         gains = {mistake.name: mistake.gains[measure] for mistake in mistakes}
         draw_intervals(axes, [*gains.values()], [*gains], reference=0, **cue(at))
         for row, gain in enumerate(gains.values()):
-            axes.annotate(f"{gain.value:+z.2f}", (gain.value, row), (0, 6), bbox=backing, **label)
+            axes.annotate(f"{gain.value:+z.2f}", (gain.value, row), (0, 6), **label)
         axes.set_title(measure)
         axes.margins(x=0.2)
         axes.set_ylim(top=-0.8)

@@ -107,7 +107,7 @@ def mean_aucs(areas: pd.DataFrame) -> pd.Series:
 
 def retrained(areas: pd.DataFrame, subject: str, cohort: str) -> Drawn:
     others, _, both = mean_aucs(areas)
-    title = f"{subject}: local training data take the mean AUC from {others:.2f} to {both:.2f}"
+    title = f"{subject}: mean AUC {others:.2f} without local training data, {both:.2f} with them"
     figure, (axes,) = panels(title, height=1.5 + 0.42 * len(areas))
     labels = f"The other {words.plural(cohort)}", "Its own people", "Both"
     frames = []

@@ -177,8 +177,8 @@ class Auditor:
             recipe = Recipe.parse(booster | inputs)
         job = Job(self.data, recipe.for_ranking(), replace(self.plan, folds=folds))
         how = f"stopping {recipe.title} on the test fold", "stopping it on inner folds"
-        pair = self.engine.run([job, leaks.stop_on_test_fold(job)])
-        return Mistake("Early stopping on test", *how, *pair)
+        sound, leaky = self.engine.run([job, leaks.stop_on_test_fold(job)])
+        return Mistake("Early stopping on test", *how, sound, leaky)
 
     def threshold_on_test(self) -> Mistake | str:
         if not self.data.binary:
