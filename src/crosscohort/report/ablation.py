@@ -41,6 +41,7 @@ def gains(variants: Sequence[Variant], subject: str) -> Drawn:
     title = f"{subject}: {tally(variants)}"
     axis = "Paired change in AUC from the reference, with 95% interval"
     figure = interval_figure(title, estimates, axis, reference=0, numbers="+.3f")
+    figure.axes[0].locator_params(axis="x", nbins=6)
     return figure, estimates_frame(estimates, "Variant")
 
 

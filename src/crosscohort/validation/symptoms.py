@@ -112,4 +112,4 @@ def telling_columns(data: Dataset) -> pd.DataFrame:
     scores = scores.loc[scores.max(axis=1).nlargest(MOST_TELLING).index]
     names = ["Predictor", "From its value", "From being empty"]
     table = scores.reset_index().set_axis(names, axis=1)
-    return table if (scores["missing"] > 0.5).any() else table.iloc[:, :2]
+    return table if (scores["missing"].round(2) > 0.5).any() else table.iloc[:, :2]
