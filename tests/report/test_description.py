@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.models.recipe import Recipe
-from crosscohort.report import description
+from crosscohort.report import description, table_one
 from tests.samples import dataset
 
 
@@ -26,7 +26,7 @@ def confounded(rows=600):
 
 def test_table_one_is_ordered_within_cohorts_and_ranks_categories_too():
     frame = confounded()
-    table = description.table_one(dataset(frame), {"crp": "mg/L"})
+    table = table_one.by_class(dataset(frame), {"crp": "mg/L"})
     assert table["Predictor"].tolist() == ["smoker: yes", "crp (mg/L)", "machine"]
     assert table.loc["machine", "q"] < 1e-9 and table.loc["machine", "q within"] > 0.05
     cases = frame.query("label == 'case'")
@@ -35,9 +35,9 @@ def test_table_one_is_ordered_within_cohorts_and_ranks_categories_too():
         f"{smokers.sum()} ({smokers.mean():.0%})",
         f"{cases.crp.mean():.2f} ± {cases.crp.std():.2f}",
     ]
-    shown = description.for_the_page(table)
+    shown = table_one.for_the_page(table)
     assert [auc.endswith("*") for auc in shown.iloc[-1][["AUC", "AUC within"]]] == [True, False]
-    said = description.directions(table.head(2), ("control", "case"))
+    said = table_one.directions(table.head(2), ("control", "case"))
     assert said == "Generally higher in the case class: smoker; in the control class: crp"
 
 
@@ -45,14 +45,14 @@ def test_the_order_holds_where_p_underflows():
     frame = confounded(9000)
     sick = frame.label == "case"
     frame = frame.assign(crp=frame.crp + 2.4 * sick, later=frame.crp + 2.9 * sick)
-    table = description.table_one(dataset(frame))
+    table = table_one.by_class(dataset(frame))
     assert table["q within"].head(2).tolist() == [0, 0]
     assert table.index[:2].tolist() == ["later", "crp"]
 
 
 def test_a_paired_design_keeps_both_classes():
     frame = confounded().assign(label=["case", "control"] * 300, subject=np.arange(600) // 4)
-    assert np.bincount(description.one_row_each(dataset(frame)).outcome).tolist() == [150, 150]
+    assert np.bincount(table_one.one_row_each(dataset(frame)).outcome).tolist() == [150, 150]
 
 
 def test_outliers_are_flagged_once_where_blocks_nest():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import product
+from itertools import chain, product
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -150,8 +150,8 @@ class Recipe(Settings):
 
     def offered(self, data: Dataset) -> pd.DataFrame:
         """The numbers and categories that this recipe, or any of its members, is given."""
-        names = (name for one in self.voters() for name in one.columns or data.features.columns)
-        return data.select(names).tabular
+        chosen = [voter.columns for voter in self.voters()]
+        return (data.select(chain(*chosen)) if all(chosen) else data).tabular
 
     def candidates(self) -> Iterator[tuple[dict[str, Any], "Recipe"]]:
         """Each combination under `tune`, with the recipe that it gives."""

@@ -94,8 +94,7 @@ class Plan:
                     "Cautions": "; ".join(cautions),
                 }
             )
-        table = pd.DataFrame(rows)
-        return table if table["Cautions"].any() else table.drop(columns="Cautions")
+        return pd.DataFrame(rows)
 
 
 def make_plan(data: Dataset, split: Split, seed: int, frame: pd.DataFrame | None = None) -> Plan:
