@@ -14,6 +14,7 @@ study:
     - Nothing here confirms or refutes BreCol's figures for cancer.
     - The holdout is a fixed set of studies, but unlike BreCol's it is not defined by a date.
     - Denoised variants lack the sequencing errors of raw reads, so their clusters are cleaner than BreCol's.
+    - In Zhu, a small development study, single tetramers part cases from controls completely. The two may have been processed apart.
     - Three holdout studies give only a rough idea of a fourth. In AGP, by far the largest, participants report their own diagnosis.
   published:
     - measure: Test AUC, SVM on tetramers

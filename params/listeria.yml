@@ -95,6 +95,7 @@ study:
     - random_forest
 
   chapters: ["01", "02", "03", "05", "07", "11"]
+  key_chapter: "11"
   ablation:
     seeds: 10
     variants:

@@ -161,3 +161,11 @@ def test_worker_processes_give_the_same_numbers(monkeypatch):
 def test_no_option_is_ignored(model, message):
     with pytest.raises(UserError, match=message):
         held_out(model)
+
+
+def test_a_constant_scores_one_half_with_no_doubt():
+    data = dataset()
+    result = Engine(jobs=1).cross_validate(
+        data, Recipe(name="majority"), make_plan(data, Split(), 0)
+    )
+    assert result.headline == (0.5, 0.5, 0.5) and result.pooled.new_cohort == (0.5, 0.5)

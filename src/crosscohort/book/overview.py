@@ -17,9 +17,6 @@ from crosscohort.report.plots import AUC_AXIS, draw_intervals
 from crosscohort.schema.study import StudySpec
 from crosscohort.stats.auc import Estimate
 
-# Keeps the dotted line from running through a number.
-_CLEARING = {"facecolor": "white", "edgecolor": "none", "pad": 0}
-
 
 class Pair(NamedTuple):
     optimistic: Estimate
@@ -122,7 +119,7 @@ def _draw_pairs(axes: Axes, pairs: dict[str, Pair], measure: str) -> None:
         draw_intervals(axes, estimates, reference=chance, offset=offset, label=label, **cue)
         for row, (value, *_) in enumerate(estimates):
             place = value, row + 2.6 * offset, format(value, digits)
-            axes.text(*place, ha="center", va="center", size=8, bbox=_CLEARING)
+            axes.text(*place, ha="center", va="center", size=8, bbox=style.CLEARING)
     labels = [
         fill(style.short(name, 88), 46) + f"\n({style.short(pair.note, 50)})" * bool(pair.note)
         for name, pair in pairs.items()

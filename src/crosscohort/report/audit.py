@@ -15,7 +15,7 @@ from crosscohort.report.plots import (
     estimates_frame,
     interval_figure,
 )
-from crosscohort.report.style import SKY, VERMILION, cue, panels
+from crosscohort.report.style import CLEARING, SKY, VERMILION, cue, panels
 from crosscohort.validation.ablation import point_auc
 from crosscohort.validation.audit import ALL_ROWS, BRIER, WITHIN, Mistake
 from crosscohort.validation.held_out import HeldOut
@@ -40,7 +40,7 @@ def inflation(mistakes: Sequence[Mistake], subject: str) -> Drawn:
     title = f"{subject}: {inflating} of {len(mistakes)} mistakes clearly {verb} at least one score"
     figure, grid = panels(title, 1, len(measures), height=1.5 + 0.38 * len(mistakes), sharey=True)
     label: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "size": 7.5}
-    label |= {"zorder": 1, "bbox": {"facecolor": "white", "edgecolor": "none", "pad": 0.5}}
+    label |= {"zorder": 1, "bbox": CLEARING}
     frames = []
     for at, (axes, measure) in enumerate(zip(grid, measures, strict=True)):
         gains = {mistake.name: mistake.gains[measure] for mistake in mistakes}

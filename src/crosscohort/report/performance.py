@@ -64,12 +64,6 @@ def comparison(results: Sequence[HeldOut], subject: str) -> Drawn:
         sharey=True,
     )
     headlines = [result.headline for result in results]
-    if primary.plan.headline == "within_cohort":
-        # A constant scores 0.5 in every cohort, so it has no interval.
-        headlines = [
-            Estimate(area.value) if result.recipe.name == "majority" else area
-            for result, area in zip(results, headlines, strict=True)
-        ]
     labels = [short(name, 28) for name in names]
     labels[0] = f"{short(names[0], 24)}, declared"
     labels = [f"{name}: {area.value:.3f}" for name, area in zip(labels, headlines, strict=True)]

@@ -24,6 +24,9 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">")
 DASHES = ("-", "--", "-.", ":")
 HATCHES = ("", "//", "..", "xx")
 WIDTH = 7.2
+TITLE_CHARACTERS = 80
+# Behind a number, so that a dotted line does not run through it.
+CLEARING = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
 
 mpl.rcParams.update(
     {
@@ -66,7 +69,10 @@ def panels(
 ) -> tuple[Figure, list[Axes]]:
     """A figure whose title states its point, and a flat list of its axes."""
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    figure.suptitle(textwrap.fill(title, 80), x=0.01, ha="left", fontsize=10.5, weight="bold")
+    # Lines of about equal length, so that no word is left alone on the last.
+    lines = len(title) // (TITLE_CHARACTERS + 1) + 1
+    width = min(TITLE_CHARACTERS, len(title) // lines + 12)
+    figure.suptitle(textwrap.fill(title, width), x=0.01, ha="left", fontsize=10.5, weight="bold")
     return figure, list(np.ravel(figure.subplots(rows, columns, **options)))
 
 
@@ -92,7 +98,7 @@ def finish(figure: Figure, stamp: str | None = None) -> None:
 
 
 def png(figure: Figure) -> bytes:
-    """In 128 colours, which is a third of the size and looks the same."""
+    """In 256 colours, which is a third of the size and looks the same."""
     figure.set_dpi(130)
     canvas = FigureCanvasAgg(figure)
     with _any_script():
@@ -100,7 +106,7 @@ def png(figure: Figure) -> bytes:
     # The layout is settled now, and working it out again would cost as much as drawing.
     figure.set_layout_engine("none")
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    picture.quantize(128, Image.Quantize.MAXCOVERAGE).save(stream := io.BytesIO(), "png")
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(stream := io.BytesIO(), "png")
     return stream.getvalue()
 
 

@@ -90,9 +90,15 @@ class HeldOut:
     @cached_property
     def pooled(self) -> Pooled:
         """The headline, with the range to expect in a new cohort if that can be estimated."""
-        if self.plan.headline == "within_cohort":
-            return pool_aucs(list(self.cohort_aucs.values()))
-        return Pooled(self.out_of_fold)
+        if self.plan.headline != "within_cohort":
+            return Pooled(self.out_of_fold)
+        pooled = pool_aucs(list(self.cohort_aucs.values()))
+        scores = [self.probability[self._by_cohort[name]] for name in self.cohort_aucs]
+        if scores and all((own == own[0]).all() for own in scores):
+            # A model that gives all of a cohort one score has an AUC of exactly 0.5 there.
+            span = pooled.new_cohort and (0.5, 0.5)
+            return replace(pooled, estimate=Estimate(0.5, 0.5, 0.5), new_cohort=span)
+        return pooled
 
     @property
     def headline(self) -> Estimate:
