@@ -85,8 +85,8 @@ def test_a_real_file_is_parsed_as_dnaio_parses_it(real_data):
         (b"@a\nACGT\n+\nIIII\n@b\nAC", "line 5 has no '\\+'"),
         (b"@a\nACGT\n+\nIIII\n@b", "line 5 has no '\\+'"),
         (b"@a\nACGT\n+\nIIII\nb\nACGT\n+\nIIII\n", "line 5 does not start"),
-        (gzip.compress(fastq([b"ACGT"] * 500))[:-12], "truncated"),
-        (gzip.compress(fastq([b"ACGT"] * 500))[:-8] + bytes(8), "damaged"),
+        (gzip.compress(fastq([b"ACGT"] * 500), mtime=0)[:-12], "truncated"),
+        (gzip.compress(fastq([b"ACGT"] * 500), mtime=0)[:-8] + bytes(8), "damaged"),
     ],
 )
 def test_a_faulty_file_is_named_with_its_cause(tmp_path, content, cause):

@@ -90,3 +90,13 @@ def test_asv_layouts_agree(asv_study, text, options):
 def test_a_faulty_asv_table_is_explained(asv_study, text, cause):
     with pytest.raises(UserError, match=cause):
         asv_study(text)
+
+
+def test_sheets_may_name_their_own_columns(asv_study, tmp_path):
+    (tmp_path / "samples.csv").write_text("group,run,path\na,007,a.fa\nb,8,b.fa\n")
+    table = asv_study(f" {FIRST} {SECOND}\n007 3 1\n8 0 2\n", sample_column="run")
+    assert table.frame["AAAA"].to_dict() == {"007": 0.75, "8": 0}
+    (tmp_path / "a.fa").write_text(">r\nAAAA\n")
+    (tmp_path / "b.fa").write_text(">r\nCCCC\n")
+    options = {"path": "samples.csv", "file_column": "path", "skip": 0, "minimum": 1}
+    assert read("read_files", tmp_path, **options).frame["CCCC"].tolist() == [0, 1]
