@@ -37,11 +37,13 @@ def forest(result: HeldOut, subject: str, cohort: str = "cohort") -> Drawn:
         unit, folds = "fold", list(enumerate(result.plan.folds))[:MOST_FOREST_ROWS]
         rows = {fold.name: result.where(result.fold == at).out_of_fold for at, fold in folds}
     areas = [area.value for area in rows.values() if np.isfinite(area.value)]
-    spread = f"from {min(areas):.2f} to {max(areas):.2f}" if areas else "nowhere"
     summary = {"Headline": result.headline}
     if span := result.pooled.new_cohort:
         summary[f"Expected in a new {cohort}"] = Estimate(result.headline.value, *span)
-    title = f"{subject}: AUC runs {spread} across held-out {words.plural(unit)}"
+    title = f"{subject}: no held-out {unit} holds two classes, so none has an AUC"
+    if areas:
+        spread = f"from {min(areas):.2f} to {max(areas):.2f}"
+        title = f"{subject}: AUC runs {spread} across held-out {words.plural(unit)}"
     figure, (axes,) = panels(title, height=1.3 + 0.26 * (len(rows) + len(summary)))
     everything, blank = rows | summary, Estimate(np.nan)
     draw_intervals(axes, [*rows.values(), *[blank] * len(summary)], reference=0.5)
@@ -80,6 +82,8 @@ def comparison(results: Sequence[HeldOut], subject: str) -> Drawn:
 
 def _standing(gaps: dict[str, Estimate]) -> str:
     """Where the declared model stands, given each other model's gain over it."""
+    if all(np.isnan(gap.value) for gap in gaps.values()):
+        return "with no AUC, the models cannot be compared"
     if better := [name for name, gap in gaps.items() if gap.low > 0]:
         return f"{words.joined(better)} did better than the declared model"
     if not (close := [name for name, gap in gaps.items() if not gap.high < 0]):
@@ -156,10 +160,9 @@ def optimism(pairs: dict[str, tuple[HeldOut, HeldOut]]) -> Drawn:
     if all(sound.plan.headline == "out_of_fold" for _, sound in pairs.values()):
         del series["Random split, scored as the headline"]
     name, (random, sound) = next(iter(pairs.items()))
-    title = (
-        f"{name}: a random split reports {random.out_of_fold.value:.2f}, "
-        f"and held-out testing {sound.headline.value:.2f}"
-    )
+    held = "gives no AUC" if np.isnan(sound.headline.value) else f"{sound.headline.value:.2f}"
+    mixed = random.out_of_fold.value
+    title = f"{name}: a random split reports {mixed:.2f}, and held-out testing {held}"
     figure, (axes,) = panels(title, height=1.5 + 0.6 * len(pairs))
     styles = [cue(1), cue(3)][: len(series) - 1] + [{"color": BLUE}]
     for at, (label, estimates) in enumerate(series.items()):

@@ -147,10 +147,9 @@ def calibration(result: HeldOut) -> str:
     spread = versus(excess, f"{degree} cautious", f"{degree} extreme", unclear)
     if slope.high < 0:
         spread = "highest where the outcome is rarest"
-    return (
-        f"Over all rows, held-out probabilities are {level} on average: the intercept is "
-        f"{intercept}. With a slope of {slope}, they are {spread}."
-    )
+    sentence = f"Over all rows, held-out probabilities are {level} on average"
+    sentence += f": the intercept is {intercept}."
+    return sentence + f" With a slope of {slope}, they are {spread}." * bool(np.isfinite(slope.low))
 
 
 def drift(by_cohort: pd.DataFrame, cohort: str) -> str:
