@@ -10,83 +10,126 @@ parts:
     title: Question and findings
     sections:
     - file: book/studies/ibd/01_data_preparation
+      title: What data are there?
     - file: book/studies/ibd/02_descriptive_statistics
+      title: How do classes and cohorts differ?
     - file: book/studies/ibd/03_grouped_cv
+      title: Does it work in an unseen cohort?
     - file: book/studies/ibd/04_leak_audit
+      title: How much would a leak add?
     - file: book/studies/ibd/05_ablation
+      title: Which modelling choices matter?
     - file: book/studies/ibd/06_transfer
+      title: What survives the move to another cohort?
     - file: book/studies/ibd/07_shap
+      title: What does the model rely on?
     - file: book/studies/ibd/15_reporting
+      title: What goes in the paper?
 - caption: Gut bacteria and IBD, by shotgun sequencing
   chapters:
   - file: book/studies/ibd_shotgun/index
     title: Question and findings
     sections:
     - file: book/studies/ibd_shotgun/01_data_preparation
+      title: What data are there?
     - file: book/studies/ibd_shotgun/02_descriptive_statistics
+      title: How do classes and cohorts differ?
     - file: book/studies/ibd_shotgun/03_grouped_cv
+      title: Does it work in an unseen cohort?
     - file: book/studies/ibd_shotgun/04_leak_audit
+      title: How much would a leak add?
     - file: book/studies/ibd_shotgun/05_ablation
+      title: Which modelling choices matter?
     - file: book/studies/ibd_shotgun/06_transfer
+      title: What survives the move to another cohort?
     - file: book/studies/ibd_shotgun/07_shap
+      title: What does the model rely on?
 - caption: 16S reads in irritable bowel syndrome
   chapters:
   - file: book/studies/amplicon/index
     title: Question and findings
     sections:
     - file: book/studies/amplicon/01_data_preparation
+      title: What data are there?
     - file: book/studies/amplicon/02_descriptive_statistics
+      title: How do classes and cohorts differ?
     - file: book/studies/amplicon/03_grouped_cv
+      title: Does it work in an unseen cohort?
     - file: book/studies/amplicon/13_tetramer_models
+      title: Do models of 16S reads hold up in new studies?
     - file: book/studies/amplicon/14_sequence_networks
+      title: Do networks that read the sequences do better?
     - file: book/studies/amplicon/15_reporting
+      title: What goes in the paper?
 - caption: Listeria in soil
   chapters:
   - file: book/studies/listeria/index
     title: Question and findings
     sections:
     - file: book/studies/listeria/01_data_preparation
+      title: What data are there?
     - file: book/studies/listeria/02_descriptive_statistics
+      title: How do classes and cohorts differ?
     - file: book/studies/listeria/03_grouped_cv
+      title: Does it work in an unseen cohort?
     - file: book/studies/listeria/05_ablation
+      title: Which modelling choices matter?
     - file: book/studies/listeria/07_shap
+      title: What does the model rely on?
     - file: book/studies/listeria/11_spatial_validation
+      title: Does it work far from where it was trained?
 - caption: Insulin resistance from a routine blood panel
   chapters:
   - file: book/studies/insulin/index
     title: Question and findings
     sections:
     - file: book/studies/insulin/01_data_preparation
+      title: What data are there?
     - file: book/studies/insulin/02_descriptive_statistics
+      title: How do classes and cohorts differ?
     - file: book/studies/insulin/03_grouped_cv
+      title: Does it work in an unseen cohort?
     - file: book/studies/insulin/05_ablation
+      title: Which modelling choices matter?
     - file: book/studies/insulin/06_transfer
+      title: What survives the move to another cohort?
     - file: book/studies/insulin/07_shap
+      title: What does the model rely on?
     - file: book/studies/insulin/08_external_scoring
+      title: What does the saved model say about a new cohort?
     - file: book/studies/insulin/10_continuous_outcome
+      title: How well is the outcome predicted as a number?
     - file: book/studies/insulin/15_reporting
+      title: What goes in the paper?
 - caption: BreCol, cancer from 16S reads
   chapters:
   - file: book/studies/brecol/index
     title: Question and findings
     sections:
     - file: book/studies/brecol/13_tetramer_models
+      title: Do models of 16S reads hold up in new studies?
     - file: book/studies/brecol/14_sequence_networks
-- caption: Differential methylation
-  chapters:
-  - file: book/studies/methylation/index
-    title: Question and findings
-    sections:
-    - file: book/studies/methylation/09_methylation
+      title: Do networks that read the sequences do better?
 - caption: Colorectal cancer from several kinds of data
   chapters:
   - file: book/studies/multiomics/index
     title: Question and findings
     sections:
     - file: book/studies/multiomics/01_data_preparation
+      title: What data are there?
     - file: book/studies/multiomics/02_descriptive_statistics
+      title: How do classes and cohorts differ?
     - file: book/studies/multiomics/03_grouped_cv
+      title: Does it work in an unseen cohort?
     - file: book/studies/multiomics/12_multiomics_fusion
+      title: Does combining blocks help?
+- caption: Differential methylation
+  chapters:
+  - file: book/studies/methylation/index
+    title: Question and findings
+    sections:
+    - file: book/studies/methylation/09_methylation
+      title: Which CpGs differ between the groups?
 - caption: Manual
   chapters:
   - file: book/manual/own-data

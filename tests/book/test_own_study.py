@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import openpyxl
 import pytest
 import yaml
@@ -76,6 +77,13 @@ def test_each_chapter_opens_with_its_answer_and_claims_no_compliance(folder, ran
         article = read_page(path).article
         assert article.select_one(".cc-answer, h2").name == "div"
         assert "compliant" not in article.text and "leak-free" not in article.text
+
+
+def test_search_finds_a_word_that_fills_a_table_cell(folder, ran):
+    script = (folder / "runs/_build/html/searchindex.js").read_text(encoding="utf-8")
+    index = json.loads(script.removeprefix("Search.setIndex(").removesuffix(")"))
+    pages = {index["docnames"][at] for at in np.atleast_1d(index["terms"]["npv"])}
+    assert "book/studies/mine/03_grouped_cv" in pages
 
 
 def test_papermill_agrees_with_the_runner(folder, ran):

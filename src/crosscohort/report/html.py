@@ -1,6 +1,7 @@
 """Pieces of a page. Everything is escaped here, so users' text stays text."""
 
 import base64
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import zip_longest
@@ -17,7 +18,9 @@ MOST_LINKED_BYTES = 30_000
 
 
 def output(markup: str) -> str:
-    return f'<div class="cc-output">{markup}</div>'
+    # Sphinx's search drops tags, which would join one cell's last word to the next one's first.
+    spaced = re.sub(r"</(p|t[dh]|li|d[dt]|summary)>", r"\g<0> ", markup)
+    return f'<div class="cc-output">{spaced}</div>'
 
 
 def paragraphs(text: str) -> str:
