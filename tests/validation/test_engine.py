@@ -169,3 +169,11 @@ def test_a_constant_scores_one_half_with_no_doubt():
         data, Recipe(name="majority"), make_plan(data, Split(), 0)
     )
     assert result.headline == (0.5, 0.5, 0.5) and result.pooled.new_cohort == (0.5, 0.5)
+
+
+@pytest.mark.parametrize("name", ["catboost", "xgboost", "lightgbm"])
+def test_a_booster_on_many_rows_does_not_depend_on_the_cores(name):
+    data = dataset(cohort_frame(cohorts=3, subjects=4500))
+    recipe = Recipe(name=name, params={"rounds": 200}).for_ranking()
+    one, two = (Engine(jobs=jobs).fit(data, recipe).predict_proba(data.features) for jobs in (1, 2))
+    assert np.array_equal(one, two)
