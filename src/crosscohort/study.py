@@ -180,7 +180,8 @@ class Task:
 
     @cached_property
     def plan(self) -> Plan:
-        return self.single_plan if self.study.quick else self._plan(self.spec.split)
+        repeats = self.spec.split.repeats > 1 and not self.study.quick
+        return self._plan(self.spec.split) if repeats else self.single_plan
 
     @cached_property
     def single_plan(self) -> Plan:

@@ -19,7 +19,7 @@ from crosscohort.stats.auc import Estimate
 from crosscohort.stats.bootstrap import bootstrap
 from crosscohort.stats.metrics import confusion, recalls
 from crosscohort.study import Task
-from crosscohort.validation.audit import FEW_GAPS, Auditor
+from crosscohort.validation.audit import Auditor, has_gaps
 from crosscohort.validation.held_out import HeldOut
 from crosscohort.validation.nested import calls
 from crosscohort.validation.plan import Split, make_plan
@@ -148,12 +148,6 @@ def _held_out_variates(_: Any, train: Dataset, test: Dataset, **choices: Any) ->
     # A shift between cohorts would pass for agreement between blocks.
     shifts = pd.DataFrame(variates).groupby(test.cohort).transform("mean")
     return {"variates": variates - shifts.to_numpy()}
-
-
-def has_gaps(data: Dataset) -> bool:
-    """Whether there are enough to show the leak. If not, the audit hides some values."""
-    gaps = data.numeric.isna().to_numpy()
-    return bool(gaps.size and gaps.mean() >= FEW_GAPS)
 
 
 def imputation_leak(task: Task, late: Recipe) -> dict[str, dict[str, Estimate]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import nbformat
 
-from crosscohort import resources
+from crosscohort import resources, results
 from crosscohort.book.cells import with_header
 from crosscohort.book.execute import is_current
 from crosscohort.book.reference import parameter_reference, source_reference
@@ -32,6 +32,8 @@ def publish(names: Sequence[str], output: Path) -> None:
         for study in studies:
             shutil.rmtree(staged / study.name, ignore_errors=True)
             write_study(study, staged / study.name)
+            chapters = results.chapter_summaries(study.folder, study.spec.chapters)
+            write_text(staged / study.name / "chapters.json", chapters)
         _check(staged, [Path.home(), output.resolve(), root])
         (root / STUDIES).rename(Path(scratch, "previous"))
         staged.rename(root / STUDIES)

@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from crosscohort.data import readers, registry
 from crosscohort.models.recipe import Recipe
-from crosscohort.report.words import count
+from crosscohort.report.words import count, sentence_case
 from crosscohort.schema.study import Parameters, StudySpec
 from crosscohort.schema.task import Design, TaskSpec
 from crosscohort.settings import Settings
@@ -79,7 +79,7 @@ def source_reference() -> str:
     for folder, repositories in folders.items():
         page += f"\n## {_FOLDERS.get(folder, folder)}\n\n"
         for name, terms in repositories.items():
-            stated = ". ".join(text[0].upper() + text[1:] for text in dict.fromkeys(terms))
+            stated = ". ".join(map(sentence_case, dict.fromkeys(terms)))
             link = f"[{name}](https://github.com/{name})"
             page += f"- {link}, {count(len(terms), 'file')}. {stated}.\n"
     return page

@@ -10,7 +10,7 @@ from pathlib import Path
 import nbformat
 import yaml
 
-from crosscohort import resources, results
+from crosscohort import resources
 from crosscohort.book.execute import executed_path, software_digest
 from crosscohort.book.overview import prominence, write_overview
 from crosscohort.book.pages import Summary, chapter_pages, chapter_title, opening_page
@@ -41,9 +41,6 @@ def write_study(study: Study, folder: Path) -> None:
     for name, page in pages.items():
         write_text(folder / f"{name}.ipynb", nbformat.writes(page) + "\n")
     write_json(folder / "summary.json", summary)
-    write_text(
-        folder / "chapters.json", results.chapter_summaries(study.folder, study.spec.chapters)
-    )
 
 
 def write_contents(studies: Mapping[str, tuple[StudySpec, Summary]], root: Path) -> None:

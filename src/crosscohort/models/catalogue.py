@@ -1,7 +1,7 @@
 """Every model that a study can name. Libraries are imported only when a model is built."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import Any, Literal
 
@@ -25,6 +25,8 @@ class Entry:
     """Tuned on inner folds unless the recipe says otherwise."""
     calibrated: bool = False
     """It calibrates itself on the inner folds, so it needs no loop around it."""
+    threaded: bool = True
+    """It is given the fit's share of the cores as `n_jobs`."""
 
 
 def _booster(title: str, name: str) -> Entry:
@@ -49,6 +51,7 @@ CATALOGUE = {
         params={"max_iter": 1000},
         input="scaled",
         grid={"C": [0.01, 0.1, 1.0]},
+        threaded=False,
     ),
     "logistic_l1": Entry(
         "L1 logistic regression", "crosscohort.models.linear:SparseLogistic", input="scaled"
@@ -60,7 +63,8 @@ CATALOGUE = {
     "random_forest": _forest("Random forest", "RandomForest"),
     "extra_trees": _forest("Extra trees", "ExtraTrees"),
     "xgboost": _booster("XGBoost", "XGBoost"),
-    "catboost": _booster("CatBoost", "CatBoost"),
+    # CatBoost's trees change with the number of threads.
+    "catboost": replace(_booster("CatBoost", "CatBoost"), threaded=False),
     "lightgbm": _booster("LightGBM", "LightGBM"),
     "svm": Entry("SVM", "sklearn.svm:SVC", "sklearn.svm:SVR", input="scaled"),
     "knn": Entry(

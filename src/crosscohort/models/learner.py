@@ -155,8 +155,7 @@ class Learner(BaseEstimator):
         filled = offer(
             type(estimator), random_state=runtime.seed, blocks=blocks, offline=runtime.offline
         )
-        # Logistic regression has no use for threads, and CatBoost's trees change with their number.
-        if recipe.name not in ("logistic", "catboost"):
+        if catalogue.entry(recipe.name).threaded:
             filled |= offer(type(estimator), n_jobs=runtime.threads)
         estimator.set_params(**{key: filled[key] for key in filled if key not in recipe.params})
         if isinstance(estimator, Booster):

@@ -23,10 +23,6 @@ from crosscohort.validation.plan import Plan
 from crosscohort.validation.symptoms import Overlap, Permutation
 
 
-def _sentence_case(text: str) -> str:
-    return text[0].upper() + text[1:]
-
-
 def measure_name(plan: Plan, cohort: str) -> str:
     within = plan.headline == "within_cohort"
     return f"mean AUC within {words.plural(cohort)}" if within else ALL_ROWS
@@ -61,8 +57,8 @@ def inflation(mistakes: Sequence[Mistake], subject: str) -> Drawn:
 def mistakes_table(mistakes: Sequence[Mistake]) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "Mistake": _sentence_case(mistake.doing),
-            "In place of": _sentence_case(mistake.instead_of),
+            "Mistake": words.sentence_case(mistake.doing),
+            "In place of": words.sentence_case(mistake.instead_of),
             "AUC without": point_auc(mistake.sound),
             "AUC with": point_auc(mistake.leaky),
             "Change in Brier score": round(mistake.gains[BRIER].value, 3) + 0.0,
@@ -122,7 +118,7 @@ def permutation(test: Permutation, subject: str, measure: str) -> Drawn:
     figure, (axes,) = panels(title, height=2.6)
     axes.hist(test.null, bins="auto", color=SKY, edgecolor="white", label="Shuffled labels")
     axes.axvline(test.observed, color=VERMILION, linewidth=2, label="Real labels")
-    axes.set(xlabel=_sentence_case(measure), ylabel="Shuffles")
+    axes.set(xlabel=words.sentence_case(measure), ylabel="Shuffles")
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     figure.legend(loc="outside right center")
     labels = ["real", *["shuffled"] * len(test.null)]

@@ -36,9 +36,10 @@ def against_linear(gain: Estimate) -> str:
 def errors_table(results: Mapping[str, Sequence[HeldOut]], mean: HeldOut) -> pd.DataFrame:
     """A row for each model and for the training mean, with errors on each set of predictors."""
     columns: dict[str, list[object]] = {}
+    of_the_mean = continuous.errors(mean)
     for name, models in results.items():
         columns["Model"] = [one.recipe.title for one in (*models, mean)]
-        errors = [continuous.errors(one) for one in (*models, mean)]
+        errors = [*map(continuous.errors, models), of_the_mean]
         columns |= {f"{key}, {name}": [one[key].value for one in errors] for key in errors[0]}
     return pd.DataFrame(columns)
 

@@ -9,6 +9,7 @@ from crosscohort.cache import digest
 from crosscohort.models import catalogue
 from crosscohort.models.recipe import Recipe
 from crosscohort.report import words
+from crosscohort.report.inventory import class_sizes
 from crosscohort.validation.held_out import HeldOut
 
 _IMPUTATIONS = {"median": "median imputation", "knn": "nearest-neighbour imputation"}
@@ -95,7 +96,7 @@ def pooling(result: HeldOut, cohort: str) -> str:
     if result.plan.headline == "out_of_fold":
         return words.headline_method(result, cohort)
     clustered = ", clustered by subject" * result.data.subjects_repeat
-    lone = len(set(result.cohort)) - len(result.cohort_aucs)
+    lone = len(result.unscored)
     return (
         f"The AUC in each {cohort} (DeLong variance{clustered}) was pooled on the logit scale by "
         "random effects (REML, with a Hartung-Knapp interval that is never narrower than the "
@@ -105,10 +106,9 @@ def pooling(result: HeldOut, cohort: str) -> str:
 
 def sample(result: HeldOut, cohort: str) -> str:
     data = result.data
-    classes = [f"{(data.outcome == at).sum():,} {name}" for at, name in enumerate(data.classes)]
     subjects = f"{words.count(len(set(data.subject)), 'subject')} in " * data.subjects_repeat
     return (
-        f"{words.count(len(data), 'row')} ({words.joined(classes)}) from "
+        f"{words.count(len(data), 'row')} ({class_sizes(data)}) from "
         f"{subjects}{words.count(len(data.cohorts), cohort)}"
     )
 

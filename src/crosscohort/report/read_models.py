@@ -259,9 +259,7 @@ def choice(candidates: Mapping[tuple[str, str], Scored], chosen: Scored, cohort:
 def answer(chosen: Scored, prevalence: Scored, cohort: str) -> str:
     """The holdout first, then the test score that it deflates."""
     area, unseen = chosen.holdout.headline, len(np.unique(chosen.holdout.cohort))
-    against = words.versus(
-        Estimate(*(np.array(area) - 0.5)), "beats", "does worse than", "does not clearly beat"
-    )
+    against = words.versus(area, "beats", "does worse than", "does not clearly beat", mark=0.5)
     return (
         f"Over {words.count(unseen, f'unseen {cohort}')}, the chosen model {against} chance: its "
         f"AUC is {area}. On test runs from the {words.plural(cohort)} it trained on, it scores "

@@ -72,9 +72,10 @@ def _levels(data: Dataset) -> tuple[dict[tuple[str, str], np.ndarray], list[floa
         counts = pd.crosstab(column.to_numpy(), data.outcome)
         # Of two levels, one says it all.
         common = counts.sum(axis=1).nlargest(MOST_LEVELS_LISTED).index
+        p = stats.chi2_contingency(counts).pvalue if len(counts) else np.nan
         for level in counts.index[1:] if len(counts) == 2 else common:
             indicators[name, level] = np.where(column.isna(), np.nan, column == level)
-            chi_square.append(stats.chi2_contingency(counts).pvalue)
+            chi_square.append(p)
     return indicators, chi_square
 
 

@@ -107,7 +107,7 @@ def mixing_caution(result: HeldOut, cohort: str) -> str:
     together, within = result.out_of_fold.value, result.headline
     if not (together < within.low or together > within.high):
         return ""
-    lone = len(set(result.cohort)) - len(result.cohort_aucs)
+    lone = len(result.unscored)
     return (
         f"These measures mix the {words.plural(cohort)}, whose class shares differ"
         + f" ({lone} with a single class)" * bool(lone)

@@ -28,9 +28,13 @@ def joined(items: Iterable[object]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def versus(difference: Estimate, better: str, worse: str, unclear: str) -> str:
-    """Choose words by where the interval of a difference lies."""
-    return better if difference.low > 0 else worse if difference.high < 0 else unclear
+def sentence_case(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def versus(estimate: Estimate, above: str, below: str, unclear: str, *, mark: float = 0) -> str:
+    """Choose words by which side of `mark` an interval lies on."""
+    return above if estimate.low > mark else below if estimate.high < mark else unclear
 
 
 def setting(result: HeldOut, cohort: str = "cohort") -> str:
@@ -61,8 +65,8 @@ def verdict(result: HeldOut, cohort: str = "cohort") -> str:
         f"{result.recipe.title} reaches {kind} of {headline.value:.2f} "
         f"(95% interval {headline.low:.2f} to {headline.high:.2f}) {setting(result, cohort)}"
     )
-    chance = Estimate(*(np.array(headline) - 0.5))
-    sentence += versus(chance, ".", ", worse than chance.", ", which does not rule out chance.")
+    unclear = ", which does not rule out chance."
+    sentence += versus(headline, ".", ", worse than chance.", unclear, mark=0.5)
     if expected := outlook(result, span, cohort):
         return f"{sentence} {expected}"
     if result.plan.headline == "within_cohort":
@@ -88,7 +92,7 @@ def headline_method(result: HeldOut, cohort: str = "cohort") -> str:
         unit = plural(cohort) if len(result.data.cohorts) > 1 else "subjects"
         return f"The headline is the AUC of all held-out predictions, with a bootstrap of {unit}."
     sentence = f"The headline pools the AUC within each {cohort} by random effects."
-    if unscored := [name for name in np.unique(result.cohort) if name not in result.cohort_aucs]:
+    if unscored := result.unscored:
         names = joined(unscored) if len(unscored) <= 8 else count(len(unscored), cohort)
         sentence += f" With one class, and so no AUC: {names}."
     return sentence
@@ -141,10 +145,9 @@ def calibration(result: HeldOut) -> str:
         )
     slope, intercept = measures["Calibration slope"], measures["Calibration intercept"]
     level = versus(intercept, "too low", "too high", "about right")
-    excess = Estimate(*(np.array(slope) - 1))
-    degree = "slightly too" if abs(excess.value) < 0.2 else "too"
+    degree = "slightly too" if abs(slope.value - 1) < 0.2 else "too"
     unclear = "neither clearly too extreme nor too cautious"
-    spread = versus(excess, f"{degree} cautious", f"{degree} extreme", unclear)
+    spread = versus(slope, f"{degree} cautious", f"{degree} extreme", unclear, mark=1)
     if slope.high < 0:
         spread = "highest where the outcome is rarest"
     sentence = f"Over all rows, held-out probabilities are {level} on average"

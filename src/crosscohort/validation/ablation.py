@@ -16,7 +16,7 @@ from crosscohort.stats.auc import Estimate, auc
 from crosscohort.validation.engine import Engine, Job
 from crosscohort.validation.held_out import HeldOut
 from crosscohort.validation.nested import Predictor
-from crosscohort.validation.plan import Plan, Split, make_plan
+from crosscohort.validation.plan import Plan, Split, make_plan, one_class_each
 
 INSPECTED_ROWS = 200
 MOST_BLOCKS = 6
@@ -38,8 +38,7 @@ class Variant:
 
 def has_auc(plan: Plan, data: Dataset) -> bool:
     """Not for a number, nor where the headline is within cohorts that hold one class each."""
-    mixed = pd.Series(data.outcome).groupby(data.cohort).nunique().max() > 1
-    return bool(data.classes) and (mixed or plan.headline != "within_cohort")
+    return bool(data.classes) and not (plan.headline == "within_cohort" and one_class_each(data))
 
 
 def scorable(plan: Plan, data: Dataset) -> Plan:

@@ -89,6 +89,12 @@ def _measures(result: HeldOut) -> Callable[[np.ndarray], np.ndarray]:
     return measure
 
 
+def has_gaps(data: Dataset) -> bool:
+    """Whether there are enough to show the leak. If not, the audit hides some values."""
+    gaps = data.numeric.isna().to_numpy()
+    return bool(gaps.size and gaps.mean() >= FEW_GAPS)
+
+
 def people_mixed_and_apart(
     engine: Engine, data: Dataset, recipe: Recipe, like: Plan
 ) -> list[HeldOut]:
@@ -203,10 +209,10 @@ class Auditor:
     def impute_per_class(self) -> Mistake | str:
         data, name = self.data, "Imputation per class"
         how = "filling gaps with their own class's median", "the training median"
-        numbers = (data.select(self.recipe.columns) if self.recipe.columns else data).numeric
-        if numbers.empty:
+        used = data.select(self.recipe.columns) if self.recipe.columns else data
+        if (numbers := used.numeric).empty:
             return "Imputation per class: no predictor is a number."
-        if staged := bool(numbers.isna().to_numpy().mean() < FEW_GAPS):
+        if staged := not has_gaps(used):
             hidden = np.random.RandomState(self.engine.seed).rand(*numbers.shape) < HIDDEN_SHARE
             features = data.features.drop(columns=numbers.columns).join(numbers.mask(hidden))
             data = data.with_features(features)

@@ -81,6 +81,11 @@ class HeldOut:
         }
         return {name: area for name, area in areas.items() if area is not None}
 
+    @property
+    def unscored(self) -> list[str]:
+        """The tested cohorts that hold one class, and so have no AUC."""
+        return [name for name in self._by_cohort if name not in self.cohort_aucs]
+
     @cached_property
     def _by_cohort(self) -> dict[str, np.ndarray]:
         codes = self.data.cohort_codes[self.rows]

@@ -103,7 +103,7 @@ def make_plan(data: Dataset, split: Split, seed: int, frame: pd.DataFrame | None
     small = count >= MANY_COHORTS and np.median(np.bincount(data.cohort_codes)) < SMALL_COHORT
     kind = "holdout" if split.kind == "auto" and split.holdout else split.kind
     # Across folds, one-class cohorts give an AUC that measures only which of them was left out.
-    together = small or count == 1 or (kind == "holdout" and _one_class_each(data))
+    together = small or count == 1 or (kind == "holdout" and one_class_each(data))
     headline: Headline = "out_of_fold" if together else "within_cohort"
     if kind == "auto":
         grouped = small or count == 1 or count > MOST_COHORT_FOLDS or split.folds
@@ -128,7 +128,7 @@ def make_plan(data: Dataset, split: Split, seed: int, frame: pd.DataFrame | None
     return plan
 
 
-def _one_class_each(data: Dataset) -> bool:
+def one_class_each(data: Dataset) -> bool:
     return bool(data.classes) and pd.Series(data.outcome).groupby(data.cohort).nunique().max() == 1
 
 
