@@ -8,11 +8,11 @@ import pandas as pd
 from sklearn.cluster import MiniBatchKMeans
 
 from benchmarks.race import Race
-from crosscohort.data.reads import Reads
-from crosscohort.data.simulate import simulate_samples
-from crosscohort.data.simulate_reads import simulate_reads
-from crosscohort.data.tetramers import count_each
+from crosscohort.datasets.simulate import simulate_samples
+from crosscohort.datasets.simulate_reads import simulate_reads
 from crosscohort.models.clusters import ClusterProfiles
+from crosscohort.tables.sequences.reads import Reads
+from crosscohort.tables.sequences.tetramers import count_each
 
 FIT_READS, PROFILE_READS = 1000, 5000
 

@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.race import PeerMissing, Race, Timed
-from crosscohort.analyses.fusion import balanced_error, gathered
-from crosscohort.data.dataset import Dataset
+from crosscohort.chapters.multiomics_fusion.analysis import balanced_error, gathered
+from crosscohort.engine.loop import Engine
+from crosscohort.engine.plan import Plan
+from crosscohort.engine.splitters import hold_out
 from crosscohort.models.recipe import Recipe
-from crosscohort.validation.engine import Engine
-from crosscohort.validation.plan import Plan
-from crosscohort.validation.splitters import hold_out
+from crosscohort.tables.dataset import Dataset
 
 SCRIPT = Path(__file__).with_suffix(".R").resolve()
 WIDTHS = {"a": 50, "b": 8, "c": 8}

@@ -21,7 +21,7 @@ from sklearn.preprocessing import StandardScaler
 
 import crosscohort
 from benchmarks.race import Race
-from crosscohort.data.simulate import simulate_features, simulate_samples
+from crosscohort.datasets.simulate import simulate_features, simulate_samples
 
 STRENGTHS = [0.01, 0.1, 1.0]
 

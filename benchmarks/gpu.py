@@ -12,13 +12,13 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from crosscohort import device
-from crosscohort.data.reads import Reads
-from crosscohort.data.simulate import simulate_samples
-from crosscohort.data.simulate_reads import simulate_reads
+from crosscohort.chapters.sequence_networks.settings import PUBLISHED
+from crosscohort.datasets.simulate import simulate_samples
+from crosscohort.datasets.simulate_reads import simulate_reads
 from crosscohort.models import catalogue
 from crosscohort.models.kmeans import nearest_centres
 from crosscohort.models.networks.training import Trainer
-from crosscohort.schema.networks import PUBLISHED
+from crosscohort.tables.sequences.reads import Reads
 
 THREADS = 2  # What Colab has.
 # The published architectures. Time and memory do not depend on the weights, which stay random.

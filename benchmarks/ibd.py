@@ -16,11 +16,11 @@ from sklearn.utils.class_weight import compute_sample_weight
 from xgboost import XGBClassifier
 
 from benchmarks.race import PeerMissing, Race
-from crosscohort.data.dataset import Dataset
+from crosscohort.engine.loop import Engine
+from crosscohort.engine.plan import Plan
 from crosscohort.models.linear import SparseLogistic
 from crosscohort.study import Study
-from crosscohort.validation.engine import Engine
-from crosscohort.validation.plan import Plan
+from crosscohort.tables.dataset import Dataset
 
 CORES = 2
 

@@ -11,8 +11,8 @@ from catboost import CatBoostClassifier
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.race import PeerMissing, Race
+from crosscohort.engine.loop import Engine
 from crosscohort.study import Study
-from crosscohort.validation.engine import Engine
 
 
 def races(scratch: Path, small: bool) -> Iterator[Race]:

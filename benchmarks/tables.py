@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.race import Race
-from crosscohort.data.frames import read_frame
+from crosscohort.tables.frames import read_frame
 
 
 def races(scratch: Path, small: bool) -> Iterator[Race]:

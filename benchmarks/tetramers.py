@@ -11,10 +11,10 @@ import numpy as np
 from xopen import xopen
 
 from benchmarks.race import PeerMissing, Race
-from crosscohort.data.read_files import count_files
-from crosscohort.data.simulate import simulate_samples
-from crosscohort.data.simulate_reads import simulate_reads
-from crosscohort.data.tetramers import TETRAMERS
+from crosscohort.datasets.simulate import simulate_samples
+from crosscohort.datasets.simulate_reads import simulate_reads
+from crosscohort.tables.sequences.read_files import count_files
+from crosscohort.tables.sequences.tetramers import TETRAMERS
 
 CORES = 2
 # Mostly high, with a tail: these make the files compress about fourfold, as MiSeq's do.

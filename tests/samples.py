@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from crosscohort.data.build import build_dataset
-from crosscohort.data.roles import Roles
-from crosscohort.data.simulate import simulate_features, simulate_samples
-from crosscohort.data.table import Table
+from crosscohort.datasets.simulate import simulate_features, simulate_samples
+from crosscohort.tables.build import build_dataset
+from crosscohort.tables.roles import Roles
+from crosscohort.tables.table import Table
 
 ROLES = {"outcome": "label", "cohort": "cohort", "subject": "subject", "id": "sample"}
 NAMES = [f"x{at}" for at in range(8)]

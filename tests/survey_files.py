@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 
-from crosscohort.data.metabolic.twin import simulate_participants
+from crosscohort.datasets.insulin.twin import simulate_participants
 
 # Spelled out, and not taken from the package's table, so that a slip there fails a test.
 COMMON = (

@@ -10,8 +10,8 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
 
 from crosscohort import device, evaluate
-from crosscohort.data.simulate import simulate_samples
-from crosscohort.data.simulate_reads import simulate_runs
+from crosscohort.datasets.simulate import simulate_samples
+from crosscohort.datasets.simulate_reads import simulate_runs
 from crosscohort.models import catalogue
 from crosscohort.models.clusters import ClusterProfiles
 

@@ -11,16 +11,14 @@ PACKAGE = Path(crosscohort.__file__).parent
 # Each may import from its own layer and from those before it.
 LAYERS = [
     "errors files settings cache resources results colab",
-    "data",
-    "stats",
-    "device",
-    "models methylation",
-    "validation",
-    "schema saved",
-    "report",
-    "study",
-    "api chapter analyses",
-    "book serve onboarding",
+    "tables datasets stats",
+    "device models",
+    "engine",
+    "report saved",
+    "parameters study",
+    "api chapter",
+    "chapters",
+    "book serve",
     "cli __main__",
 ]
 RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer.split()}
@@ -32,6 +30,9 @@ def test_imports_point_one_way():
         own = RANK[path.relative_to(PACKAGE).parts[0].removesuffix(".py")]
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("crosscohort"):
+                # A parameter file is checked whole, so its schema names each chapter's settings.
+                if path.stem == "parameters" and node.module.endswith(".settings"):
+                    continue
                 used = node.module.split(".")[1:2] or [alias.name for alias in node.names]
                 upward += [f"{path.name} -> {name}" for name in used if RANK.get(name, 0) > own]
     assert not upward
@@ -44,7 +45,7 @@ def test_the_wheel_carries_all_that_a_book_needs(tmp_path):
     names = {name.removeprefix("crosscohort/") for name in zipfile.ZipFile(wheel).namelist()}
     files = ["_config.yml", "_toc.yml", "book/index.md", "book/static/book.css"]
     files += ["book/manual/methods.md", "params/listeria.yml", "notebooks/03_grouped_cv.ipynb"]
-    assert {"data/sources.tsv", *(f"bundled/{file}" for file in files)} <= names
+    assert {"datasets/sources.tsv", *(f"bundled/{file}" for file in files)} <= names
     assert not any("book/studies" in name for name in names)
 
 

@@ -5,7 +5,7 @@ import yaml
 from crosscohort import resources
 from crosscohort.errors import DataUnavailable, UserError
 from crosscohort.models.recipe import Recipe
-from crosscohort.schema.study import Parameters
+from crosscohort.parameters import Parameters
 from crosscohort.study import Study
 from tests.samples import ROLES, cohort_frame
 

@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "evaluate": "crosscohort.api",
     "load_model": "crosscohort.saved",
-    "saved_model": "crosscohort.analyses.external",
+    "saved_model": "crosscohort.chapters.external_scoring.external",
     "Study": "crosscohort.study",
     "UserError": "crosscohort.errors",
 }

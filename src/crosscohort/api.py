@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from crosscohort.data.build import build_dataset
-from crosscohort.data.frames import tidy_frame
-from crosscohort.data.table import Table
+from crosscohort.engine.design import Design
+from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.loop import Engine, Job
+from crosscohort.engine.plan import make_plan
 from crosscohort.errors import UserError
+from crosscohort.parameters import Parameters
 from crosscohort.report.measures import model_table
 from crosscohort.report.words import verdict
-from crosscohort.schema.study import Parameters
-from crosscohort.schema.task import Design
 from crosscohort.stats.auc import Estimate
 from crosscohort.study import with_baselines
-from crosscohort.validation.engine import Engine, Job
-from crosscohort.validation.held_out import HeldOut
-from crosscohort.validation.plan import make_plan
+from crosscohort.tables.build import build_dataset
+from crosscohort.tables.frames import tidy_frame
+from crosscohort.tables.table import Table
 
 if TYPE_CHECKING:
     from crosscohort.saved import SavedModel

@@ -12,15 +12,15 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from crosscohort import results
-from crosscohort.data.frames import write_frame, write_workbook
+from crosscohort.engine.held_out import HeldOut
 from crosscohort.files import write_bytes, write_json, write_text
+from crosscohort.parameters import Parameters
 from crosscohort.report import html, style
 from crosscohort.report.latex import latex_table
 from crosscohort.report.words import slug
-from crosscohort.schema.study import Parameters
 from crosscohort.stats.auc import Estimate
 from crosscohort.study import Study
-from crosscohort.validation.held_out import HeldOut
+from crosscohort.tables.frames import write_frame, write_workbook
 
 _PLAIN = (str, int, float, list, dict, type(None))
 _NOT_OURS = ("In", "Out", "PAPERMILL_INPUT_PATH", "PAPERMILL_OUTPUT_PATH")

@@ -11,17 +11,17 @@ from joblib import cpu_count
 
 from crosscohort import resources
 from crosscohort.cache import Cache, digest
-from crosscohort.data.build import build_dataset
-from crosscohort.data.dataset import Dataset
-from crosscohort.data.labels import match_columns
-from crosscohort.data.table import Context, Table
+from crosscohort.engine.design import TaskSpec, reader_options
+from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.loop import Engine, Job, Probe
+from crosscohort.engine.plan import Plan, Split, make_plan
 from crosscohort.errors import DataUnavailable, unknown
 from crosscohort.models.recipe import Recipe
-from crosscohort.schema.study import Parameters, StudySpec
-from crosscohort.schema.task import TaskSpec, reader_options
-from crosscohort.validation.engine import Engine, Job, Probe
-from crosscohort.validation.held_out import HeldOut
-from crosscohort.validation.plan import Plan, Split, make_plan
+from crosscohort.parameters import Parameters, StudySpec
+from crosscohort.tables.build import build_dataset
+from crosscohort.tables.dataset import Dataset
+from crosscohort.tables.labels import match_columns
+from crosscohort.tables.table import Context, Table
 
 
 class Study:

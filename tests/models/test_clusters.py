@@ -5,14 +5,14 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.cluster import MiniBatchKMeans
 
-from crosscohort.data.reads import Reads
-from crosscohort.data.simulate import simulate_samples
-from crosscohort.data.simulate_reads import simulate_reads
-from crosscohort.data.tetramers import count_each
+from crosscohort.datasets.simulate import simulate_samples
+from crosscohort.datasets.simulate_reads import simulate_reads
 from crosscohort.errors import UserError
 from crosscohort.models import clusters
 from crosscohort.models.clusters import ClusterProfiles, TetramerProfiles
 from crosscohort.models.kmeans import nearest_centres
+from crosscohort.tables.sequences.reads import Reads
+from crosscohort.tables.sequences.tetramers import count_each
 
 
 def table(runs):

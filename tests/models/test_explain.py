@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 from scipy.special import expit, log_expit, softmax
 
-from crosscohort.data.dataset import Dataset
+from crosscohort.engine.nested import Predictor
 from crosscohort.models import shapley
 from crosscohort.models.explain import affordable_rows, explain
 from crosscohort.models.learner import Runtime
 from crosscohort.models.recipe import Recipe
-from crosscohort.validation.nested import Predictor
+from crosscohort.tables.dataset import Dataset
 
 MEMBERS = ["extra_trees", "logistic_l1", "xgboost"]
 MODELS = ["random_forest", "xgboost", "catboost", "lightgbm", "knn", "svm"]

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from crosscohort.errors import UserError
 from crosscohort.models.kriging import Kriging
-from crosscohort.stats.spatial import positions
+from crosscohort.stats.variogram import positions
 
 
 @pytest.fixture

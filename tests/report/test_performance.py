@@ -1,9 +1,9 @@
 from dataclasses import replace
 
+from crosscohort.engine.loop import Engine, Job
+from crosscohort.engine.plan import Split, make_plan
 from crosscohort.models.recipe import Recipe
 from crosscohort.report import performance, words
-from crosscohort.validation.engine import Engine, Job
-from crosscohort.validation.plan import Split, make_plan
 from tests.samples import dataset
 
 

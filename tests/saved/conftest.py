@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from crosscohort.data.build import build_dataset
-from crosscohort.data.roles import Roles
-from crosscohort.data.simulate import simulate_features, simulate_samples
-from crosscohort.data.table import Table
+from crosscohort.datasets.simulate import simulate_features, simulate_samples
+from crosscohort.engine.loop import Engine
+from crosscohort.engine.plan import Split, make_plan
 from crosscohort.models.recipe import Recipe
 from crosscohort.saved import save_model
-from crosscohort.validation.engine import Engine
-from crosscohort.validation.plan import Split, make_plan
+from crosscohort.tables.build import build_dataset
+from crosscohort.tables.roles import Roles
+from crosscohort.tables.table import Table
 
 ROLES = Roles(outcome="label", positive="case", cohort="cohort", id="sample", exclude=["subject"])
 

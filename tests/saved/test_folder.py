@@ -8,10 +8,10 @@ import pytest
 import skops.io
 from sklearn.naive_bayes import GaussianNB
 
-from crosscohort.data.roles import Roles
-from crosscohort.data.table import Table
 from crosscohort.errors import UserError
 from crosscohort.saved import load_model
+from crosscohort.tables.roles import Roles
+from crosscohort.tables.table import Table
 
 BLOCKS = {"body": ["age", "body mass"], "assay": ["x1", "x2", "x3"]}
 RECIPES = [

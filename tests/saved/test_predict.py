@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from crosscohort.cli.predict import predict
-from crosscohort.data.readers import insulin
-from crosscohort.data.roles import Roles
+from crosscohort.datasets.insulin import reader as insulin
 from crosscohort.errors import UserError
 from crosscohort.saved import load_model
+from crosscohort.tables.roles import Roles
 
 FROZEN = Path(__file__).with_name("format_1")
 

@@ -10,9 +10,9 @@ import pytest
 
 import crosscohort
 from crosscohort.cli.serve import serve
-from crosscohort.data.frames import write_frame
 from crosscohort.errors import UserError
 from crosscohort.saved import load_model
+from crosscohort.tables.frames import write_frame
 
 pytest.importorskip("fastapi")
 HOSTILE = "<script>alert(1)</script>"

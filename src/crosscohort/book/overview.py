@@ -10,12 +10,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from crosscohort.book.pages import Summary, fact_of, headline_of
-from crosscohort.data.frames import write_frame
 from crosscohort.files import write_bytes, write_text
+from crosscohort.parameters import StudySpec
 from crosscohort.report import html, style
 from crosscohort.report.plots import AUC_AXIS, draw_intervals
-from crosscohort.schema.study import StudySpec
 from crosscohort.stats.auc import Estimate
+from crosscohort.tables.frames import write_frame
 
 
 class Pair(NamedTuple):

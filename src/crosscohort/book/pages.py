@@ -12,8 +12,8 @@ from nbformat.v4 import new_markdown_cell
 from crosscohort import resources
 from crosscohort.book.cells import as_page, html_cell, page_of, with_header
 from crosscohort.book.execute import executed_path
+from crosscohort.parameters import Published, StudySpec
 from crosscohort.report import html
-from crosscohort.schema.study import Published, StudySpec
 from crosscohort.stats.auc import Estimate
 from crosscohort.study import Study
 

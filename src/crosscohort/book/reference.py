@@ -7,12 +7,13 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from crosscohort.data import readers, registry
+from crosscohort.datasets import registry
+from crosscohort.engine.design import Design, TaskSpec
 from crosscohort.models.recipe import Recipe
+from crosscohort.parameters import Parameters, StudySpec
 from crosscohort.report.words import count, sentence_case
-from crosscohort.schema.study import Parameters, StudySpec
-from crosscohort.schema.task import Design, TaskSpec
 from crosscohort.settings import Settings
+from crosscohort.tables import readers
 
 _OPENING = """\
 # Parameters
@@ -142,7 +143,7 @@ def parameter_reference() -> str:
         _section("## The study and its chapters", StudySpec, "", seen, Design),
         "## Readers\n\nUnder `data`, `reader` names one of these, and any keys stand beside it.",
     ]
-    for name in readers.names():
+    for name in readers.READERS:
         module = readers.reader(name)
         heading = f"### `{name}`\n\n{(module.__doc__ or '').splitlines()[0]}"
         sections.append(_section(heading, module.Options, name, seen))

@@ -16,7 +16,7 @@ from crosscohort.book.overview import prominence, write_overview
 from crosscohort.book.pages import Summary, chapter_pages, chapter_title, opening_page
 from crosscohort.cache import digest, file_digest, source_digest
 from crosscohort.files import read_json, write_json, write_text
-from crosscohort.schema.study import StudySpec
+from crosscohort.parameters import StudySpec
 from crosscohort.study import Study
 
 STUDIES = "book/studies"

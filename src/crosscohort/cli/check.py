@@ -27,7 +27,7 @@ def check(
     offline: common.Offline = False,
 ) -> None:
     """Inspect a study's data and folds. Nothing is fitted."""
-    from crosscohort.onboarding.inspection import rough_time
+    from crosscohort.cli.inspection import rough_time
     from crosscohort.study import Study
 
     loaded = Study.load(study, **given(output=output, seed=seed, jobs=jobs, offline=offline))
@@ -47,7 +47,7 @@ def check(
 
 
 def _print_task(task: "Task", everything: bool) -> None:
-    from crosscohort.onboarding.inspection import cohort_table, findings
+    from crosscohort.cli.inspection import cohort_table, findings
 
     data, plan = task.data, task.plan
     console.print(f"{task.study.name}: {task.title}", style="bold")

@@ -25,7 +25,7 @@ def download(
     """Download FASTQ files from the European Nucleotide Archive. Run it again to resume."""
     from rich.progress import Progress
 
-    from crosscohort.data import ena
+    from crosscohort.datasets import ena
 
     accessions, projects = _accessions(sources)
     folder = output or ena.default_folder()
@@ -50,8 +50,8 @@ def download(
 
 def _accessions(sources: list[str]) -> tuple[list[str], list[str]]:
     """The accessions, and projects that are known to hold them."""
-    from crosscohort.data.readers import brecol
-    from crosscohort.data.table import Context
+    from crosscohort.datasets import brecol
+    from crosscohort.tables.table import Context
 
     accessions, projects = [], []
     for source in sources:

@@ -52,9 +52,9 @@ def evaluate(
 ) -> None:
     """Test a model on a table, in cohorts that it has never seen."""
     from crosscohort.api import evaluate_table, make_design
-    from crosscohort.data.frames import output_format, write_frame
-    from crosscohort.data.table import Context
-    from crosscohort.schema.task import reader_options
+    from crosscohort.engine.design import reader_options
+    from crosscohort.tables.frames import output_format, write_frame
+    from crosscohort.tables.table import Context
 
     form = {"sheet": sheet, "encoding": encoding, "decimal": decimal}
     keys = given(

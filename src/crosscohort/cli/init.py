@@ -33,8 +33,8 @@ def init(
 ) -> None:
     """Write a commented parameter file for a table. What you leave out is left for you to fill."""
     from crosscohort.api import make_design
+    from crosscohort.cli.template import draft
     from crosscohort.files import write_text
-    from crosscohort.onboarding.template import draft
 
     output = output or Path(f"{Path(table.name.removesuffix('.gz')).stem}.yml")
     if output.exists():

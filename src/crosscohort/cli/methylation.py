@@ -27,8 +27,8 @@ def methylation(
     """Test each probe between two groups, by a moderated linear model on M-values."""
     from joblib import cpu_count
 
-    from crosscohort.data.frames import output_format, write_frame
-    from crosscohort.methylation.from_files import compare_files
+    from crosscohort.chapters.methylation.from_files import compare_files
+    from crosscohort.tables.frames import output_format, write_frame
 
     refuse_overwriting(output, betas, samples)
     output_format(output)

@@ -34,10 +34,10 @@ def predict(
     decimal: common.Decimal = None,
 ) -> None:
     """Give each row of a table a saved model's probability, class and reasons."""
-    from crosscohort.data.formats.grid import Form
-    from crosscohort.data.frames import output_format, write_frame
     from crosscohort.report.words import count
     from crosscohort.saved import load_model
+    from crosscohort.tables.formats.grid import Form
+    from crosscohort.tables.frames import output_format, write_frame
 
     output_format(output)
     model = load_model(model_dir)

@@ -28,11 +28,11 @@ def tetramers(
     from joblib import cpu_count
 
     from crosscohort.cache import Cache
-    from crosscohort.data.frames import output_format, write_frame
-    from crosscohort.data.read_files import Sampling, count_files
-    from crosscohort.data.registry import download_folder
-    from crosscohort.data.tetramers import merge_strands, names
-    from crosscohort.validation.workers import Workers
+    from crosscohort.datasets.registry import download_folder
+    from crosscohort.engine.workers import Workers
+    from crosscohort.tables.frames import output_format, write_frame
+    from crosscohort.tables.sequences.read_files import Sampling, count_files
+    from crosscohort.tables.sequences.tetramers import merge_strands, names
 
     refuse_overwriting(output, *reads)
     output_format(output)

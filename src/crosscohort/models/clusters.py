@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from crosscohort.cache import digest
-from crosscohort.data import tetramers
-from crosscohort.data.reads import Reads, runs_of
 from crosscohort.device import array_module
 from crosscohort.errors import UserError
 from crosscohort.models.kmeans import fit_centres, nearest_centres
+from crosscohort.tables.sequences import tetramers
+from crosscohort.tables.sequences.reads import Reads, runs_of
 
 BATCH_SEQUENCES = 150_000
 REMEMBERED = 32

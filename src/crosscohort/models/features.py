@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from crosscohort.data.dataset import Dataset
 from crosscohort.errors import UserError, listing
 from crosscohort.models import catalogue
 from crosscohort.models.preparation import Preparation
 from crosscohort.models.recipe import Recipe
+from crosscohort.tables.dataset import Dataset
 
 PREPARING = ("impute", "relative", "min_prevalence", "transform", "pseudocount")
 REDUCING = ("batch", "transductive", "select_l1", "top_k", "pca")

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crosscohort.errors import UserError
-from crosscohort.stats.spatial import correlation, positions, variogram
+from crosscohort.stats.variogram import correlation, positions, variogram
 
 ROWS_AT_ONCE = 256
 

@@ -14,7 +14,6 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 
 from crosscohort import device
-from crosscohort.data.dataset import Dataset, within
 from crosscohort.errors import UserError
 from crosscohort.models import catalogue
 from crosscohort.models.boosters import Booster
@@ -22,6 +21,7 @@ from crosscohort.models.catalogue import FEWEST_TREES, Splits, fewer_trees
 from crosscohort.models.features import Features, offer
 from crosscohort.models.recipe import Recipe
 from crosscohort.models.weights import training_weights
+from crosscohort.tables.dataset import Dataset, within
 
 
 @dataclass(frozen=True)

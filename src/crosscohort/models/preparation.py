@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from crosscohort.data.abundance import abundance_columns
 from crosscohort.errors import UserError
 from crosscohort.models.abundance import AbundanceTransform
 from crosscohort.models.recipe import Recipe
+from crosscohort.tables.abundance import abundance_columns
 
 MOST_LEVELS = 50
 NEIGHBOURS = 10

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, field_validator, model_validator
 
-from crosscohort.data.dataset import Dataset
-from crosscohort.data.roles import Names
 from crosscohort.errors import UserError, listing
 from crosscohort.models.catalogue import entry
 from crosscohort.settings import Settings
+from crosscohort.tables.dataset import Dataset
+from crosscohort.tables.roles import Names
 
 # A vote keeps these to itself, and hands every other setting down to its members.
 _OF_THE_WHOLE = {"name", "label", "members", "calibration", "threshold", "estimator"}

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from crosscohort.data.dataset import Dataset
 from crosscohort.errors import UserError
+from crosscohort.tables.dataset import Dataset
 
 
 def training_weights(data: Dataset, equal: Collection[str]) -> np.ndarray | None:

@@ -1,1 +1,1 @@
-"""Figures, tables and sentences."""
+"""What several chapters share: the figure style, plots, tables and sentences."""

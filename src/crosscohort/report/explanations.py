@@ -9,11 +9,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
+from crosscohort.chapters.shap.attribution import Agreement, Attributions
 from crosscohort.models.surrogate import Surrogate
 from crosscohort.report import words
 from crosscohort.report.plots import Drawn, draw_heatmap, label_rows
 from crosscohort.report.style import BLUE, GREY, SKY, VERMILION, cue, panels, short
-from crosscohort.validation.attribution import Agreement, Attributions
 
 DIVERGING = LinearSegmentedColormap.from_list("diverging", [BLUE, "white", VERMILION])
 STRONG_CORRELATION = 0.7

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.cache import file_digest
-from crosscohort.data import registry
-from crosscohort.data.dataset import Dataset
-from crosscohort.data.table import Context
+from crosscohort.datasets import registry
 from crosscohort.report import words
 from crosscohort.report.plots import Drawn, label_rows
 from crosscohort.report.style import bar_cue, panels, short
+from crosscohort.tables.dataset import Dataset
+from crosscohort.tables.table import Context
 
 MOST_FILES_NAMED = 12
 MOST_BARS = 30

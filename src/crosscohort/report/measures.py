@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from crosscohort.engine.held_out import HeldOut
 from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate
-from crosscohort.validation.held_out import HeldOut
 
 
 def model_table(results: Sequence[HeldOut]) -> pd.DataFrame:

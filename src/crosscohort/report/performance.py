@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from crosscohort.engine.held_out import HeldOut
 from crosscohort.report import words
 from crosscohort.report.plots import (
     AUC_AXIS,
@@ -18,7 +19,6 @@ from crosscohort.report.plots import (
 from crosscohort.report.style import BLUE, GREY, VERMILION, cue, panels, short
 from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate, auc
-from crosscohort.validation.held_out import HeldOut
 
 MOST_FOREST_ROWS = 40
 GRID = np.linspace(0, 1, 101)

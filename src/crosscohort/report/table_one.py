@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from crosscohort.data.dataset import Dataset
 from crosscohort.report import words
 from crosscohort.report.html import cell_text
 from crosscohort.report.inventory import has_large_cohorts, mixed_cohorts
 from crosscohort.stats.descriptive import rank_tests
+from crosscohort.tables.dataset import Dataset
 
 MOST_LEVELS_LISTED = 8
 FALSE_DISCOVERY_RATE = 0.05

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from crosscohort.engine.held_out import HeldOut
 from crosscohort.stats.auc import Estimate
-from crosscohort.validation.held_out import HeldOut
 
 
 def plural(word: str) -> str:

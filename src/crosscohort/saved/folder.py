@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import InconsistentVersionWarning
 
-from crosscohort.data.roles import Roles
-from crosscohort.data.table import Table
+from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.nested import Predictor
 from crosscohort.errors import UserError, listing
 from crosscohort.files import read_json, write_json
 from crosscohort.saved import parts
 from crosscohort.saved.manifest import FORMAT, FORMAT_VERSION, Manifest
 from crosscohort.saved.model import SavedModel, library_versions
-from crosscohort.validation.held_out import HeldOut
-from crosscohort.validation.nested import Predictor
+from crosscohort.tables.roles import Roles
+from crosscohort.tables.table import Table
 
 MANIFEST = "manifest.json"
 TOLERANCE = 1e-5

@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from crosscohort.data.build import as_features
-from crosscohort.data.frames import tidy_frame
-from crosscohort.data.labels import label_key, match_columns
 from crosscohort.errors import UserError, listing
 from crosscohort.saved.manifest import Feature
+from crosscohort.tables.build import as_features
+from crosscohort.tables.frames import tidy_frame
+from crosscohort.tables.labels import label_key, match_columns
 
 Absent = Literal["refuse", "missing", "zero"]
 MOST_NOTES, MOST_NAMES = 10, 3

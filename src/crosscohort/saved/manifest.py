@@ -6,9 +6,9 @@ from typing import Any, Literal, Self
 import pandas as pd
 from pydantic import BaseModel
 
-from crosscohort.data.derived import Formula
 from crosscohort.errors import UserError
 from crosscohort.models.preparation import MOST_LEVELS
+from crosscohort.tables.derived import Formula
 
 FORMAT = "crosscohort model"
 FORMAT_VERSION = 1

@@ -8,19 +8,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from crosscohort.data.derived import with_derived
-from crosscohort.data.formats.grid import Form
-from crosscohort.data.frames import read_frame
-from crosscohort.data.labels import match_columns
-from crosscohort.data.roles import Roles
-from crosscohort.data.table import Table
+from crosscohort.engine import continuous
+from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.nested import Predictor, calls
 from crosscohort.errors import UserError, listing, unknown
 from crosscohort.models.features import Features
 from crosscohort.saved.inputs import Absent, Inputs, match_inputs
 from crosscohort.saved.manifest import Feature, Manifest
-from crosscohort.validation import continuous
-from crosscohort.validation.held_out import HeldOut
-from crosscohort.validation.nested import Predictor, calls
+from crosscohort.tables.derived import with_derived
+from crosscohort.tables.formats.grid import Form
+from crosscohort.tables.frames import read_frame
+from crosscohort.tables.labels import match_columns
+from crosscohort.tables.roles import Roles
+from crosscohort.tables.table import Table
 
 LIBRARIES = ("crosscohort", "numpy", "scikit-learn", "skops", "xgboost", "catboost", "lightgbm")
 _REMEMBER_ROWS = ("knn", "svm", "kriging")

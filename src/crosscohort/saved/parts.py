@@ -21,7 +21,7 @@ from crosscohort.settings import Settings
 STEPS, ARRAYS = "steps.json", "arrays.npz"
 
 _MODULES = {
-    "validation.nested": "Predictor",
+    "engine.nested": "Predictor",
     "models.recipe": "Recipe",
     "models.learner": "Learner Runtime",
     "models.features": "Features",
@@ -32,7 +32,7 @@ _MODULES = {
     "models.boosters": "XGBoost CatBoost LightGBM",
     "models.linear": "SparseLogistic Quadratic",
     "models.kriging": "Kriging",
-    "stats.spatial": "Variogram",
+    "stats.variogram": "Variogram",
     "models.fusion.blocks": "PreparedBlocks",
     "models.fusion.diablo": "Diablo",
     "models.fusion.sparse_pls": "Projection",

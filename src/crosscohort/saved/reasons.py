@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from crosscohort.engine.nested import Predictor
 from crosscohort.models.explain import affordable_rows, explain
 from crosscohort.models.shapley import CannotExplain
-from crosscohort.validation.nested import Predictor
 
 
 def explain_rows(

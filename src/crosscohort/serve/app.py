@@ -16,10 +16,10 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from crosscohort import __version__
-from crosscohort.data.frames import write_frame
 from crosscohort.errors import UserError
 from crosscohort.saved import SavedModel, Scores
 from crosscohort.serve.uploads import Query, Upload, receive
+from crosscohort.tables.frames import write_frame
 
 NOTICE = "For research only. This is not a medical device, and must not guide anyone's care."
 _STATIC = Path(__file__).with_name("static")

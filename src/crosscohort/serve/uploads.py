@@ -14,12 +14,12 @@ from pydantic import Field
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
-from crosscohort.data.formats.grid import Form
-from crosscohort.data.frames import tidy_frame
 from crosscohort.errors import UserError
 from crosscohort.saved import SavedModel
 from crosscohort.saved.inputs import Absent
 from crosscohort.settings import Settings
+from crosscohort.tables.formats.grid import Form
+from crosscohort.tables.frames import tidy_frame
 
 MOST_ROWS, MOST_CELLS = 10_000, 10_000_000
 _FORM_KEYS = {"sheet", "encoding", "decimal", "transpose"}

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosscohort.data.reads import Reads
+from crosscohort.tables.sequences.reads import Reads
 
 
 @pytest.fixture(scope="session")

@@ -11,10 +11,10 @@ pytest.importorskip("torch")
 
 import torch
 
-from crosscohort.data.reads import Reads
 from crosscohort.errors import UserError
 from crosscohort.models.networks.estimators import HyenaDNAClassifier, SetBERTClassifier
 from crosscohort.models.networks.training import Trainer
+from crosscohort.tables.sequences.reads import Reads
 
 REFERENCE = Path(__file__).parent / "reference"
 SMALL = {

@@ -12,12 +12,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from crosscohort import device as devices
 from crosscohort.cache import digest, source_digest
-from crosscohort.data.reads import Reads, runs_of
 from crosscohort.errors import UserError
 from crosscohort.models.calibration import Calibrator, evidence
 from crosscohort.models.networks import ENABLE
 from crosscohort.settings import Settings
 from crosscohort.stats.auc import auc
+from crosscohort.tables.sequences.reads import Reads, runs_of
 
 try:
     import torch

@@ -1,1 +1,0 @@
-"""Analyses that need a whole study, not only its data."""

@@ -1,0 +1,1 @@
+"""A folder per chapter: the settings, method, figures and sentences that it alone needs."""

@@ -1,0 +1,1 @@
+"""Chapter 05: Which modelling choices matter?"""

@@ -1,0 +1,1 @@
+"""Chapter 10: How well is the outcome predicted as a number?"""

@@ -1,0 +1,1 @@
+"""Chapter 02: How do classes and cohorts differ?"""

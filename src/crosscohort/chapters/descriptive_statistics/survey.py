@@ -1,0 +1,45 @@
+"""Prevalence in the population that a survey stands for."""
+
+import pandas as pd
+
+from crosscohort.errors import UserError
+from crosscohort.report.plots import Drawn, draw_intervals, estimates_frame
+from crosscohort.report.style import cue, panels
+from crosscohort.stats.auc import Estimate
+from crosscohort.stats.survey import weighted_prevalence
+from crosscohort.tables.dataset import Dataset
+
+CAPTION = (
+    "Bars are 95% intervals that allow for the survey's strata and clusters. The weights are the "
+    "survey's own, not readjusted for the exclusions; rows without one count only in the sample."
+)
+
+
+def prevalence(data: Dataset, design: pd.DataFrame) -> Drawn:
+    """The positive class's share of each cohort, weighted and not.
+
+    `design` holds each row's weight, stratum and cluster, in that order.
+    """
+    if design.shape[1] != 3:
+        raise UserError("`survey` needs a different column for the weight, stratum and cluster.")
+    weight = design.columns[0]
+    if not data.binary or design[weight].dtype.kind not in "fi" or (design[weight] < 0).any():
+        raise UserError("`survey` needs a binary outcome, and weights of zero or more.")
+    usable = (design.notna().all(axis=1) & (design[weight] > 0)).to_numpy()
+    weighted, sample = {}, []
+    for name in data.cohorts:
+        sample.append(Estimate(100 * data.outcome[data.cohort == name].mean()))
+        weighted[name] = Estimate(float("nan"))
+        if (rows := usable & (data.cohort == name)).any():
+            found = weighted_prevalence(data.outcome[rows], *design[rows].to_numpy().T)
+            weighted[name] = Estimate(*(100 * share for share in found))
+    numbers = estimates_frame(weighted, "Cohort").assign(Unweighted=[one.value for one in sample])
+    low, high = numbers["Estimate"].min(), numbers["Estimate"].max()
+    span = " to ".join(dict.fromkeys([f"{low:.0f}%", f"{high:.0f}%"]))
+    title = f"Weighted to the population, {span} are {data.classes[1]}"
+    figure, (axes,) = panels(title, height=1.5 + 0.27 * len(weighted))
+    draw_intervals(axes, [*weighted.values()], [*weighted], numbers=".1f", label="Survey-weighted")
+    draw_intervals(axes, sample, offset=0.25, label="In the sample", markersize=4, **cue(1))
+    axes.set_xlabel("Prevalence (%)")
+    figure.legend(loc="outside lower center", ncols=2)
+    return figure, numbers

@@ -1,0 +1,1 @@
+"""Chapter 04: How much would a leak add?"""

@@ -1,0 +1,1 @@
+"""Chapter 09: Which CpGs differ between the groups?"""

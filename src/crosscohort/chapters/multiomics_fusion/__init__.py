@@ -1,0 +1,1 @@
+"""Chapter 12: Does combining blocks help?"""

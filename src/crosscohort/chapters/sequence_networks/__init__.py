@@ -1,0 +1,1 @@
+"""Chapter 14: Do networks that read the sequences do better?"""

@@ -1,0 +1,1 @@
+"""Chapter 07: What does the model rely on?"""

@@ -1,0 +1,1 @@
+"""Chapter 11: Does it work far from where it was trained?"""

@@ -1,0 +1,1 @@
+"""Chapter 13: Do models of 16S reads hold up in new studies?"""

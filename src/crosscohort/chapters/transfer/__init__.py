@@ -1,0 +1,1 @@
+"""Chapter 06: What survives the move to another cohort?"""

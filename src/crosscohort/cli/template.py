@@ -1,0 +1,176 @@
+"""The commented parameter file that `init` writes."""
+
+import os
+import re
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from crosscohort.engine.design import Design, reader_options
+from crosscohort.engine.plan import make_plan
+from crosscohort.errors import UserError, listing, unknown
+from crosscohort.parameters import FORMAT, StudySpec
+from crosscohort.tables.build import as_labels, build_dataset
+from crosscohort.tables.dataset import expand
+from crosscohort.tables.labels import label_key, match_columns
+from crosscohort.tables.table import Context, Table
+
+_MOST_DESCRIBED, _MOST_LEVELS = 60, 12
+
+_TEMPLATE = """\
+# A crosscohort study. `crosscohort check` inspects it, and `crosscohort run` builds its book.
+# Paths start from this file's folder. Put quotes round values such as '007', 'yes' and 'no'.
+seed: 0
+study:
+  format: {format}
+  name: {name}
+  title: {title}
+
+  # If the file leaves doubt, add: sheet, encoding, decimal, transpose, or
+  # sentinels (codes for a missing value, such as [-9, unknown]).
+  data:
+{data}
+
+  # The column to predict, and its positive class, which is never guessed.
+{outcome_hint}\
+  outcome: {outcome}
+  positive: {positive}
+  # If more than one other value is left, list the negative class. Other rows are dropped.
+  negative: {negative}
+
+  # Each row's study, site or batch. Each cohort in turn is held out and predicted.
+  cohort: {cohort}
+  # With one cohort, leave `cohort` empty and set this. The result is then internal validation.
+  single_cohort: {single_cohort}
+  # Each row's person, if people repeat. Nobody is then on both sides of a split.
+  subject: {subject}
+  # Make this `cohort` if each cohort numbers its own people, so that equal ids are not one person.
+  subject_scope: {subject_scope}
+  # The sample id.
+  id: {id}
+
+  # Columns, blocks or patterns such as 'lab_*'. If none is listed: {by_default}.
+  predictors: []
+  # Whatever would not be known at prediction, such as stage, treatment or follow-up time.
+  # Ids, row numbers and dates are left out anyway.
+  exclude: {exclude}
+  # Numbers that are really codes, such as 1, 2, 3 for a region.
+  categorical: []
+  # Predictors to keep although they look like ids or all but equal the outcome.
+  allow: []
+
+  # The primary model. Choose it before you see any result: random_forest, logistic, xgboost,
+  # catboost, lightgbm... or microbiome, a preset for tables of taxa.
+  model: {model}
+  # Models to set beside it. Majority and logistic baselines are always there.
+  compare: []
+
+  reporting:
+    # The prevalence where the model would be used, such as 0.05, for PPV and net benefit there.
+    target_prevalence:
+    # Columns whose groups are reported apart, such as [sex, age].
+    subgroups: []
+
+  chapters:
+{chapters}
+
+# The table has {rows:,} rows and these {columns:,} columns:
+{described}
+"""
+
+
+def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | None]:
+    """The file's text, and the first thing that would stop a run of it, if any."""
+    reader, options = reader_options(design.data)
+    table = reader.read(options, Context(text=design.text_columns))
+    frame = table.frame
+    roles = {key: getattr(design, key) for key in ("outcome", "cohort", "subject", "id")}
+    found = match_columns([*filter(None, roles.values()), *design.exclude], frame.columns)
+    for name in filter(None, roles.values()):
+        if name not in found:
+            raise unknown("column", name, frame.columns)
+    expand([found.get(name, name) for name in design.exclude], frame.columns, table.blocks)
+
+    hint = ""
+    if design.outcome:
+        levels = as_labels(frame[found[design.outcome]])[0].dropna().unique()
+        for value in [*design.positive, *design.negative]:
+            if label_key(value) not in map(label_key, levels):
+                raise unknown(f"{design.outcome} value", value, levels)
+        hint = f"  # It holds {listing(levels, _MOST_LEVELS)}.\n"
+
+    values = roles | {
+        "name": re.sub(r"[^A-Za-z0-9-]+", "_", output.stem).strip("_-")[:64] or "study",
+        "title": Path(design.data["path"]).name.partition(".")[0].replace("_", " "),
+        "positive": design.positive,
+        "negative": design.negative,
+        "single_cohort": design.single_cohort,
+        "subject_scope": design.subject_scope,
+        "exclude": design.exclude,
+        "model": model or design.model.name,
+    }
+    data = _with_paths_from(output.parent, design.data)
+    chapters = StudySpec.parse({"name": "default", "data": design.data}).chapters
+    text = _TEMPLATE.format(
+        **{key: _inline(value) for key, value in values.items()},
+        format=FORMAT,
+        data=_block(data),
+        chapters=_block(chapters),
+        outcome_hint=hint,
+        by_default="the blocks" if table.blocks else "every other column",
+        rows=len(frame),
+        columns=frame.shape[1],
+        described=_described(frame, {found[name] for name in (design.subject, design.id) if name}),
+    )
+    return re.sub(r" +\n", "\n", text), _obstacle(table, design)
+
+
+def _obstacle(table: Table, design: Design) -> str | None:
+    try:
+        make_plan(build_dataset(table, design), design.split, 0)
+    except UserError as error:
+        return str(error)
+    return None
+
+
+def _inline(value: Any) -> str:
+    """YAML on one line, quoted wherever a name could be read as something else."""
+    if value is None:
+        return ""
+    dumped = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=1e9)
+    return dumped.strip()[1:-1]
+
+
+def _block(value: Any) -> str:
+    dumped = yaml.safe_dump(value, sort_keys=False, allow_unicode=True)
+    return textwrap.indent(dumped.rstrip(), "    ")
+
+
+def _with_paths_from(folder: Path, data: dict[str, Any]) -> dict[str, Any]:
+    moved = {
+        key: _with_paths_from(folder, value) if isinstance(value, dict) else value
+        for key, value in data.items()
+    }
+    if "path" in data and not Path(data["path"]).is_absolute():
+        moved["path"] = Path(os.path.relpath(data["path"], folder.resolve())).as_posix()
+    return moved
+
+
+def _described(frame: pd.DataFrame, ids: set[str]) -> str:
+    """A line per column. The file may be shared, so it quotes only values that many rows hold."""
+    lines = []
+    for name, column in frame.iloc[:, :_MOST_DESCRIBED].items():
+        counts = column.value_counts()
+        kind = "numbers" if pd.api.types.is_numeric_dtype(column) else "text"
+        if name not in ids and 0 < len(counts) <= min(_MOST_LEVELS, column.count() / 5):
+            kind += f": {listing(sorted(as_labels(column)[0].dropna().unique()), _MOST_LEVELS)}"
+        else:
+            kind += f", {len(counts):,} different"
+        missing = f"; {column.isna().sum():,} missing" * bool(column.isna().any())
+        lines.append(f"#   {name!r}: {kind}{missing}")
+    if frame.shape[1] > _MOST_DESCRIBED:
+        lines.append(f"#   and {frame.shape[1] - _MOST_DESCRIBED:,} more")
+    return "\n".join(lines)

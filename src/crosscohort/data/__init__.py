@@ -1,1 +1,0 @@
-"""Tables, their sources and their simulated twins."""

@@ -1,1 +1,0 @@
-"""Methylation arrays: readings streamed by probe blocks, and what is known about the probes."""

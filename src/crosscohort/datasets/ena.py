@@ -1,0 +1,198 @@
+"""Download runs from the European Nucleotide Archive: resumable, and checked against its MD5s."""
+
+import csv
+import hashlib
+import re
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from time import sleep
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import requests
+
+from crosscohort.datasets.registry import TIMEOUT_SECONDS, download_folder
+from crosscohort.errors import DataUnavailable, UserError
+
+PORTAL = "https://www.ebi.ac.uk/ena/portal/api"
+FIELDS = ("run_accession", "fastq_ftp", "fastq_md5", "fastq_bytes")
+ACCESSION = re.compile(r"([EDS]R[RXSP]|PRJ[EDN][A-Z]|SAM[EDN][A-Z]?)\d+")
+PAUSES_SECONDS = (1.0, 2.0, 4.0, 8.0, 16.0)
+LONGEST_PAUSE_SECONDS = 300.0
+CONNECTIONS = 4
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    name: str
+    url: str
+    md5: str
+    size: int
+
+    def is_in(self, folder: Path) -> bool:
+        """A file gets its final name only after its checksum has matched."""
+        return (folder / self.name).is_file() and (folder / self.name).stat().st_size == self.size
+
+
+@dataclass(frozen=True)
+class Plan:
+    files: list[RemoteFile]
+    empty: list[str]
+    """Accessions for which the archive lists no FASTQ file."""
+
+
+class _Retry(Exception):
+    """A failure that may pass. `pause` is how long the server asked us to wait."""
+
+    def __init__(self, cause: str, pause: float = 0.0) -> None:
+        super().__init__(cause)
+        self.pause = pause
+
+
+def default_folder() -> Path:
+    return download_folder() / "ena"
+
+
+def local_file(folder: Path, run: str) -> Path | None:
+    """A run's forward or only reads, named as by the archive or by NCBI's tools."""
+    endings = [f".{kind}{packed}" for kind in ("fastq", "fasta") for packed in (".gz", "")]
+    paths = (folder / f"{run}{mate}{ending}" for mate in ("_1", "") for ending in endings)
+    return next((path for path in paths if path.is_file()), None)
+
+
+def plan(
+    accessions: Sequence[str],
+    *,
+    projects: Collection[str] = (),
+    both_mates: bool = False,
+    portal: str = PORTAL,
+) -> Plan:
+    """List the files of runs, samples or projects. Naming the runs' `projects` saves requests."""
+    for accession in (*accessions, *projects):
+        if not ACCESSION.fullmatch(accession):
+            raise UserError(f"{accession[:40]!r} is not an accession such as SRR123 or PRJNA123.")
+    known: dict[str, list[RemoteFile]] = {}
+    for report in _each(lambda project: _report(project, portal), projects):
+        known |= report
+    runs = {run: known[run] for run in accessions if run in known}
+    rest = [accession for accession in dict.fromkeys(accessions) if accession not in known]
+    for accession, report in zip(rest, _each(lambda a: _report(a, portal), rest), strict=True):
+        runs |= report or {accession: []}
+    chosen = [files if both_mates else files[:1] for files in runs.values()]
+    return Plan(
+        [file for files in chosen for file in files], [run for run in runs if not runs[run]]
+    )
+
+
+def download(
+    files: Sequence[RemoteFile], folder: Path, progress: Callable[[int], object] = int
+) -> None:
+    """Fetch what `folder` lacks. A file that fails does not stop the others."""
+    folder.mkdir(parents=True, exist_ok=True)
+    waiting = [file for file in files if not file.is_in(folder)]
+    needed = sum(file.size - _size(_partial(file, folder)) for file in waiting)
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise UserError(f"{folder} has {free / 1e9:.1f} GB free, and {needed / 1e9:.1f} is needed.")
+
+    def attempt(file: RemoteFile) -> str:
+        try:
+            _patiently(lambda: _fetch(file, folder), file.name)
+        except DataUnavailable as error:
+            return str(error)
+        progress(file.size)
+        return ""
+
+    if faults := list(filter(None, _each(attempt, waiting))):
+        raise DataUnavailable(
+            f"{len(faults)} of {len(files)} files failed. {' '.join(faults[:3])} "
+            "The others are kept: run the same command again to resume."
+        )
+
+
+def _each(task: Callable[..., T], items: Iterable[object]) -> Iterator[T]:
+    pool = ThreadPoolExecutor(CONNECTIONS)
+    try:
+        yield from pool.map(task, items)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _report(accession: str, portal: str) -> dict[str, list[RemoteFile]]:
+    """Each run's files, the forward mate first. The list's fields run in parallel, split by ';'."""
+    query = {"accession": accession, "result": "read_run", "fields": ",".join(FIELDS)}
+    address = f"{portal.rstrip('/')}/filereport"
+    text = _patiently(
+        lambda: _get(address, params=query | {"format": "tsv"}).text, f"the report on {accession}"
+    )
+    rows = csv.DictReader(text.strip().splitlines(), delimiter="\t", restval="")
+    scheme, runs = urlsplit(portal).scheme, {}
+    try:
+        if rows.fieldnames and not set(FIELDS) <= set(rows.fieldnames):
+            raise ValueError(f"it lacks some of the fields {', '.join(FIELDS)}")
+        for row in rows:
+            run, *lists = (row[field] for field in FIELDS)
+            entries = zip(*(cell.split(";") for cell in lists), strict=True) if lists[0] else ()
+            files = [
+                RemoteFile(path.rpartition("/")[2], f"{scheme}://{path}", md5, int(size))
+                for path, md5, size in entries
+            ]
+            if not all(re.fullmatch(r"\w+\.fastq\.gz", file.name) for file in files):
+                raise ValueError(f"a file of {run} is not named RUN.fastq.gz")
+            runs[run] = sorted(files, key=lambda file: file.name != f"{run}_1.fastq.gz")
+    except ValueError as error:
+        raise DataUnavailable(f"The report on {accession} is not as expected: {error}.") from None
+    return runs
+
+
+def _fetch(file: RemoteFile, folder: Path) -> None:
+    partial = _partial(file, folder)
+    if (have := _size(partial)) < file.size:
+        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+        response = _get(file.url, headers=headers, stream=True)
+        # A server that ignores Range answers 200, with the whole file.
+        with response, partial.open("ab" if response.status_code == 206 else "wb") as stream:
+            stream.writelines(response.iter_content(1 << 16))
+    if _size(partial) < file.size:
+        raise _Retry("the transfer ended early")
+    with partial.open("rb") as stream:
+        md5 = hashlib.file_digest(stream, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+    if md5 != file.md5.lower():
+        partial.unlink()
+        raise _Retry("it does not match its checksum")
+    partial.replace(folder / file.name)
+
+
+def _get(url: str, **options: object) -> requests.Response:
+    response = requests.get(url, timeout=3 * TIMEOUT_SECONDS, **options)  # type: ignore[arg-type]
+    if not response.ok:
+        response.close()
+        if response.status_code not in (408, 429, 500, 502, 503, 504):
+            raise DataUnavailable(f"{response.url} answered {response.status_code}.")
+        asked = response.headers.get("Retry-After", "")
+        raise _Retry(f"status {response.status_code}", float(asked) if asked.isdigit() else 0.0)
+    return response
+
+
+def _patiently(action: Callable[[], T], what: str) -> T:
+    pauses = iter(PAUSES_SECONDS)
+    while True:
+        try:
+            return action()
+        except (_Retry, requests.RequestException) as error:
+            retry = error if isinstance(error, _Retry) else _Retry(type(error).__name__)
+            if (pause := next(pauses, None)) is None:
+                raise DataUnavailable(f"Could not get {what} ({retry}).") from None
+            sleep(min(max(pause, retry.pause), LONGEST_PAUSE_SECONDS))
+
+
+def _partial(file: RemoteFile, folder: Path) -> Path:
+    return folder / f"{file.name}.partial"
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0

@@ -1,0 +1,1 @@
+"""Splitters, the one evaluation loop, and held-out results."""

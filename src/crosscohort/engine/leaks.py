@@ -1,0 +1,26 @@
+"""Deliberate mistakes, for labelled audits and replications. No headline comes from them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from crosscohort.engine.loop import Job
+from crosscohort.engine.plan import Plan, within_cohort_plan
+from crosscohort.tables.dataset import Dataset
+
+
+def random_split(data: Dataset, like: Plan, seed: int, folds: int = 5) -> Plan:
+    """Stratified folds of rows, which mix cohorts and subjects alike, scored as `like` is."""
+    plan = within_cohort_plan(replace(data, subject=np.arange(len(data))), like, seed, folds)
+    return replace(plan, description=f"{folds} random folds of rows", mixes_subjects=True)
+
+
+def stop_on_test_fold(job: Job) -> Job:
+    """Let a booster with `early_stopping` watch the rows that it is scored on."""
+    return replace(job, stops_on_test=True)
+
+
+def impute_per_class(data: Dataset) -> Dataset:
+    """Fill each gap with the median of the row's own class, which writes in the label."""
+    medians = data.numeric.groupby(data.outcome).transform("median")
+    return data.with_features(data.features.fillna(medians))

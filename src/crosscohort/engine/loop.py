@@ -1,0 +1,179 @@
+"""The one evaluation loop: fit on each training fold, predict its test fold, cache the result."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+from joblib import cpu_count
+
+from crosscohort import device as devices
+from crosscohort.cache import Arrays, Cache, code_digest, digest, source_digest
+from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.nested import Predictor, calls
+from crosscohort.engine.plan import Plan
+from crosscohort.engine.splitters import Fold
+from crosscohort.engine.workers import Workers
+from crosscohort.errors import UserError
+from crosscohort.models.learner import Runtime
+from crosscohort.models.recipe import Recipe
+from crosscohort.tables.dataset import Dataset
+
+Probe = Callable[[Predictor, Dataset, Dataset], Arrays]
+LARGE_CELLS = 5_000_000
+# How each library refuses an argument; by name, so that none has to be imported.
+_REFUSALS = ("InvalidParameterError", "XGBoostError", "CatBoostError", "LightGBMError")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    data: Dataset
+    recipe: Recipe
+    plan: Plan
+    probe: Probe | None = None
+    """A module's function, or a partial of one, called with each fold's model, train and test."""
+    stops_on_test: bool = False
+    """A leak, set only by `engine.leaks`."""
+
+
+class Engine:
+    def __init__(
+        self,
+        *,
+        seed: int = 0,
+        jobs: int | None = None,
+        device: str = "auto",
+        quick: bool = False,
+        offline: bool = False,
+        cache: Cache | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        self.seed = seed
+        self.cache = cache or Cache()
+        threads = jobs or cpu_count()
+        self.runtime = Runtime(seed, threads, devices.resolve(device), quick, offline=offline)
+        self.workers = Workers(threads, scheduler)
+
+    def cross_validate(
+        self, data: Dataset, recipe: Recipe, plan: Plan, probe: Probe | None = None
+    ) -> HeldOut:
+        return self.run([Job(data, recipe, plan, probe)])[0]
+
+    def run(self, jobs: Sequence[Job]) -> list[HeldOut]:
+        """Several evaluations at once, which keeps the cores busier than one at a time."""
+        keys: list[list[str]] = []
+        done: dict[str, Arrays] = {}
+        missing: dict[str, tuple[Job, Fold]] = {}
+        for job in jobs:
+            job.plan.check(job.data)
+            stem = self._key(job)
+            keys.append([digest(stem, fold.train, fold.test) for fold in job.plan.folds])
+            for key, fold in zip(keys[-1], job.plan.folds, strict=True):
+                if (stored := self.cache.load(key)) is None:
+                    missing[key] = (job, fold)
+                else:
+                    done[key] = stored
+        names = list(missing)
+        tasks = [
+            (job.data, fold, job.recipe, job.probe, job.stops_on_test, self.runtime)
+            for job, fold in missing.values()
+        ]
+        large = any(job.data.features.size > LARGE_CELLS for job in jobs)
+        for position, result in self.workers.run(_run_fold, tasks, large=large):
+            # Stored here as each fold ends: workers need no disk, and a kill loses little.
+            self.cache.store(names[position], result)
+            done[names[position]] = result
+        return [
+            self._assemble(job, [done[key] for key in own])
+            for job, own in zip(jobs, keys, strict=True)
+        ]
+
+    def fit(self, data: Dataset, recipe: Recipe) -> Predictor:
+        """The same procedure on all rows, for use on new data."""
+        return Predictor(recipe, replace(self.runtime, portable=True)).fit(data)
+
+    def _key(self, job: Job) -> str:
+        if self.cache.folder is None:
+            return str(id(job))
+        recipes = [
+            (candidate.model_dump_json(exclude={"label", "members"}), _model_code(candidate))
+            for voter in job.recipe.voters()
+            for _, candidate in voter.candidates()
+        ]
+        return digest(
+            job.data.digest,
+            repr((recipes, job.recipe.calibration, job.recipe.threshold, job.stops_on_test)),
+            job.recipe.estimator,
+            repr(replace(self.runtime, threads=1)),
+            _probe_key(job.probe),
+            _engine_code(),
+        )
+
+    def _assemble(self, job: Job, results: list[Arrays]) -> HeldOut:
+        details = [json.loads(result["details"].item()) for result in results]
+        rows = np.concatenate([fold.test for fold in job.plan.folds])
+        order = np.argsort(rows, kind="stable")
+        sizes = [len(fold.test) for fold in job.plan.folds]
+        fold = np.repeat(np.arange(len(sizes)), sizes)[order]
+        probability = np.concatenate([result["probability"] for result in results])[order]
+        called = calls(probability, np.array([one["threshold"] for one in details])[fold])
+        probes = [
+            {name[6:]: array for name, array in result.items() if name.startswith("probe_")}
+            for result in results
+        ]
+        parts = rows[order], fold, probability, called, details, probes
+        return HeldOut(job.data, job.recipe, job.plan, *parts, seed=self.seed)
+
+
+def _run_fold(
+    data: Dataset,
+    fold: Fold,
+    recipe: Recipe,
+    probe: Probe | None,
+    stops_on_test: bool,
+    runtime: Runtime,
+    threads: int,
+) -> Arrays:
+    train, test = data.take(fold.train), data.take(fold.test)
+    model = Predictor(recipe, replace(runtime, threads=threads, portable=probe is not None))
+    try:
+        model.fit(train, watch=test if stops_on_test else None)
+    except Exception as error:
+        theirs = recipe.name == "custom" or recipe.params or recipe.tune
+        if type(error).__name__ in _REFUSALS or (theirs and type(error) is ValueError):
+            raise UserError(f"{recipe.title}: {str(error).splitlines()[0]}") from error
+        raise
+    probability = model.predict_proba(test.features, test.cohort)
+    if not np.isfinite(probability).all():
+        raise UserError(f"{recipe.title} gave missing predictions in fold {fold.name!r}.")
+    found = probe(model, train, test) if probe else {}
+    if describe := getattr((learner := model.learners_[0]).estimator_, "details", None):
+        found |= describe(learner.features_.transform(test.features, test.cohort))
+    return {"probability": probability, "details": np.array(json.dumps(model.details_))} | {
+        f"probe_{name}": array for name, array in found.items()
+    }
+
+
+@cache
+def _engine_code() -> str:
+    package = Path(__file__).parents[1]
+    patterns = ("device.py", "tables/*.py", "stats/*.py", "models/**/*.py", "engine/*.py")
+    libraries = [version(name) for name in ("crosscohort", "scikit-learn", "numpy", "scipy")]
+    return digest([source_digest(package, pattern) for pattern in patterns], libraries)
+
+
+def _model_code(recipe: Recipe) -> list[str]:
+    """What else decides this recipe's numbers: its library's version, and its weights."""
+    found = [version(recipe.name)] if recipe.name in ("xgboost", "catboost", "lightgbm") else []
+    if (checkpoint := recipe.params.get("checkpoint")) and Path(checkpoint).is_dir():
+        found.append(source_digest(Path(checkpoint), "*"))
+    return found
+
+
+def _probe_key(probe: Probe | None) -> str | None:
+    if isinstance(probe, partial):
+        return digest(_probe_key(probe.func), probe.args, probe.keywords)
+    return probe and digest(probe.__qualname__, code_digest(probe))

@@ -1,0 +1,163 @@
+"""The whole modelling procedure on one training set, with its inner loop."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from crosscohort.engine.splitters import Fold, inner_folds
+from crosscohort.errors import UserError
+from crosscohort.models.calibration import SIZEABLE_COHORT, Calibrator, best_threshold, evidence
+from crosscohort.models.catalogue import INNER_TREES, Splits, entry
+from crosscohort.models.features import Features
+from crosscohort.models.learner import Learner, Runtime
+from crosscohort.models.recipe import Recipe
+from crosscohort.stats.auc import auc
+from crosscohort.tables.dataset import Dataset
+
+
+class Predictor(BaseEstimator):
+    """Tunes, stops, calibrates and sets a threshold on one pass of inner folds, then refits.
+
+    `learners_` holds one fitted Learner, or one per member of a vote. `details_` records what
+    was chosen, and on which back end.
+    """
+
+    def __init__(self, recipe: Recipe, runtime: Runtime) -> None:
+        self.recipe = recipe
+        self.runtime = runtime
+
+    def fit(self, data: Dataset, *, watch: Dataset | None = None) -> Self:
+        """Boosters stop on inner folds, or on `watch` if it is given."""
+        recipe, self.classes_ = self.recipe, data.classes
+        ruled = isinstance(recipe.threshold, str)
+        if not data.binary and (recipe.threshold != 0.5 or recipe.calibration == "isotonic"):
+            raise UserError("`threshold` and isotonic calibration need a binary outcome.")
+        calibrates = bool(data.classes) and recipe.calibration != "none"
+        if recipe.calibration == "sigmoid" and not recipe.weights:
+            calibrates &= recipe.name != "majority" and not entry(recipe.name).calibrated
+        folds: list[Fold] = []
+        self.learners_: list[Learner] = []
+        self.details_: dict[str, Any] = dict.fromkeys(["inner_split", "inner_score", "rounds"])
+        self.details_["chosen"] = {}
+        outputs, priors = [], []
+        for voter in recipe.voters():
+            choices, candidates = zip(*voter.candidates(), strict=True)
+            stops = bool(voter.early_stopping) and watch is None
+            best, rounds = 0, None
+            if calibrates or ruled or stops or len(candidates) > 1:
+                folds = folds or self._inner_folds(data)
+                trials = self._inner_loop(candidates, data, folds)
+                merits = [_merit(data, folds, trial.output) for trial in trials]
+                best = int(np.argmax(merits))
+                self.details_["inner_score"] = merits[best]
+                outputs.append(trials[best].output)
+                priors.append(trials[best].prior)
+                rounds = round(np.mean(trials[best].rounds)) if stops else None
+            learner = Learner(candidates[best], self.runtime)
+            learner.fit(data, splits=partial(self._splits, data), watch=watch, rounds=rounds)
+            self.learners_.append(learner)
+            self.details_["chosen"] |= choices[best]
+            if voter.early_stopping:
+                self.details_["rounds"] = learner.estimator_.rounds_
+
+        self.calibrator_ = None
+        if calibrates or ruled:
+            inner = np.mean(outputs, axis=0)
+            if calibrates:
+                scores = evidence(inner, np.mean(priors, axis=0))
+                self.calibrator_ = Calibrator(method=recipe.calibration)
+                self.calibrator_.fit(scores, data.outcome, data.cohort_codes)
+                inner = self.calibrator_.predict_proba(scores)
+        self.threshold_ = (
+            best_threshold(data.outcome == 1, inner[:, 1], recipe.threshold)
+            if isinstance(recipe.threshold, str)
+            else recipe.threshold
+        )
+        steps = [*self.learners_, *(one.features_.representation_ for one in self.learners_)]
+        self.details_ |= {
+            "threshold": self.threshold_,
+            "features": max(len(learner.features_.names_) for learner in self.learners_),
+            "backends": sorted({getattr(step, "backend_", "") for step in steps} - {""}),
+            "notes": sorted({note for learner in self.learners_ for note in learner.notes_}),
+        }
+        return self
+
+    def predict_proba(self, X: pd.DataFrame, cohorts: np.ndarray | None = None) -> np.ndarray:
+        """A column per class, or one column of predictions for a continuous outcome."""
+        output = np.mean([learner.predict(X, cohorts) for learner in self.learners_], axis=0)
+        if self.calibrator_ is None:
+            return output
+        prior = np.mean([learner.prior_ for learner in self.learners_], axis=0)  # type: ignore[arg-type]
+        return self.calibrator_.predict_proba(evidence(output, prior))
+
+    def predict(self, X: pd.DataFrame, cohorts: np.ndarray | None = None) -> np.ndarray:
+        """Positions in `classes_`, or numbers for a continuous outcome."""
+        return calls(self.predict_proba(X, cohorts), self.threshold_)
+
+    def _inner_folds(self, data: Dataset) -> list[Fold]:
+        folds, self.details_["inner_split"] = inner_folds(data, self.runtime.seed)
+        if not folds:
+            raise UserError(
+                "A training fold has a class with a single subject, which is too few to tune or "
+                "calibrate on."
+            )
+        return folds
+
+    def _splits(self, data: Dataset) -> Splits:
+        folds, kept_whole = inner_folds(data, self.runtime.seed)
+        self.details_["inner_split"] = self.details_["inner_split"] or kept_whole
+        return [(fold.train, fold.test) for fold in folds]
+
+    def _inner_loop(
+        self, candidates: Sequence[Recipe], data: Dataset, folds: list[Fold]
+    ) -> list["_Trial"]:
+        trials = [_Trial(data) for _ in candidates]
+        for fold in folds:
+            train, test = data.take(fold.train), data.take(fold.test)
+            prepared: dict[str, tuple[Features, Any]] = {}
+            tested: dict[Features, Any] = {}
+            for candidate, trial in zip(candidates, trials, strict=True):
+                learner = Learner(candidate, self.runtime, trees=INNER_TREES)
+                splits = partial(self._splits, train)
+                features = learner.fit(
+                    train, splits=splits, watch=test, prepared=prepared
+                ).features_
+                if features not in tested:
+                    tested[features] = features.transform(test.features, test.cohort)
+                trial.output[fold.test] = learner.output(tested[features])
+                trial.prior[fold.test] = learner.prior_
+                trial.rounds.append(getattr(learner.estimator_, "rounds_", 0))
+        return trials
+
+
+class _Trial:
+    """One candidate's predictions on the inner folds."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.output = np.empty((len(data), len(data.classes) or 1))
+        self.prior = np.empty_like(self.output)
+        self.rounds: list[int] = []
+
+
+def _merit(data: Dataset, folds: list[Fold], output: np.ndarray) -> float:
+    """Mean AUC within sizeable cohorts, or else within folds; for numbers, minus the error."""
+    if not data.classes:
+        return -float(np.mean((output[:, 0] - data.outcome) ** 2))
+    sizeable = np.flatnonzero(np.bincount(data.cohort_codes) >= SIZEABLE_COHORT)
+    by_cohort = [np.flatnonzero(data.cohort_codes == code) for code in sizeable]
+    for groups in (by_cohort if len(by_cohort) > 1 else [], [fold.test for fold in folds]):
+        areas = np.array([auc(data.outcome[rows], output[rows]) for rows in groups])
+        if np.isfinite(areas).any():
+            return float(np.nanmean(areas))
+    return auc(data.outcome, output)
+
+
+def calls(probability: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
+    """The class that each row is given, or its predicted number."""
+    if probability.shape[1] == 2:
+        return (probability[:, 1] >= threshold).astype(int)
+    return probability[:, 0] if probability.shape[1] == 1 else probability.argmax(axis=1)

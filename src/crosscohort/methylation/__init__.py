@@ -1,1 +1,0 @@
-"""Differential methylation between two groups of samples."""

@@ -1,0 +1,197 @@
+"""A whole parameter file."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from crosscohort import resources
+from crosscohort.chapters.ablation.settings import Ablation
+from crosscohort.chapters.continuous_outcome.settings import Continuous
+from crosscohort.chapters.descriptive_statistics.settings import Survey
+from crosscohort.chapters.external_scoring.settings import External
+from crosscohort.chapters.leak_audit.settings import Audit
+from crosscohort.chapters.methylation.settings import Methylation
+from crosscohort.chapters.multiomics_fusion.settings import Fusion
+from crosscohort.chapters.reporting.settings import Reporting
+from crosscohort.chapters.sequence_networks.settings import Networks
+from crosscohort.chapters.shap.settings import Shap
+from crosscohort.chapters.spatial_validation.settings import Spatial
+from crosscohort.chapters.tetramer_models.settings import Tetramers
+from crosscohort.chapters.transfer.settings import Transfer
+from crosscohort.engine.design import Design, TaskSpec, reader_options
+from crosscohort.errors import UserError, unknown
+from crosscohort.settings import Settings
+
+FORMAT = 1
+NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
+# A task that sets one key of a group replaces the study's whole group.
+_ALTERNATIVES = (
+    {"cohort", "grid", "single_cohort"},
+    {"positive", "negative", "classes", "continuous"},
+)
+_CLASSIFY_THE_PRIMARY_TASK = ("01_data_preparation", "02_descriptive_statistics", "15_reporting")
+
+
+class Published(Settings):
+    """A row of the "published vs. ours" table."""
+
+    measure: str
+    """What was measured."""
+    value: str
+    """The published figure, as published."""
+    fact: str | None = None
+    """The fact in `summary.json` that stands beside it."""
+    task: str | None = None
+    """Or the task whose headline does."""
+    why: str = ""
+    """What explains the difference."""
+
+
+class Contrast(Settings):
+    """Two facts for the front page's figure, where no random split stands beside a headline."""
+
+    optimistic: str
+    """The fact that a flawed analysis gives. If the run lacks it, its `published` value is used."""
+    sound: str
+    """The fact that the repaired analysis gives, found in the same way."""
+    note: str
+    """What the two are, in a few words."""
+    measure: str | None = None
+    """The axis label, if they are not AUCs."""
+
+
+class StudySpec(Design):
+    """The `study` mapping. It also takes every key of a design."""
+
+    format: int = FORMAT
+    """The version of this file format."""
+    name: str = Field(pattern=NAME)
+    """Names the output folder: letters, digits, `_` and `-`."""
+    title: str | None = None
+    """The title of the study's opening page."""
+    question: str = ""
+    """The question, in a sentence."""
+    background: str = ""
+    """Paragraphs on the data and the design."""
+    limits: list[str] = []
+    """What the study cannot show."""
+    published: list[Published] = []
+    """Published figures to set beside ours."""
+    contrast: Contrast | None = None
+    """The study's pair on the front page; by default a random split and the headline."""
+    tasks: dict[str, TaskSpec] = {}
+    """Questions by name; the first is the primary one. Without any, the study is one task."""
+    chapters: list[str] = Field(
+        default=["01", "02", "03", "04", "06", "07", "15"], validate_default=True
+    )
+    """The notebooks to run, by name or number."""
+    key_chapter: str = "03_grouped_cv"
+    """The chapter whose answer the front page quotes; if it is not run, the first one."""
+    survey: Survey | None = None
+    """For weighted prevalence in chapter 02."""
+    audit: Audit = Audit()
+    """For chapter 04: the leak audit."""
+    ablation: Ablation = Ablation()
+    """For chapter 05: which modelling choices matter."""
+    transfer: Transfer = Transfer()
+    """For chapter 06: transfer between cohorts."""
+    shap: Shap = Shap()
+    """For chapter 07: what the model relies on."""
+    external: External | None = None
+    """For chapter 08: scoring an external cohort."""
+    methylation: Methylation | None = None
+    """For chapter 09: differential methylation."""
+    regression: Continuous = Continuous()
+    """For chapter 10: a continuous outcome."""
+    spatial: Spatial = Spatial()
+    """For chapter 11: spatial validation."""
+    fusion: Fusion = Fusion()
+    """For chapter 12: combining blocks."""
+    tetramers: Tetramers = Tetramers()
+    """For chapter 13: models of 16S reads."""
+    networks: Networks = Networks()
+    """For chapter 14: sequence networks."""
+    reporting: Reporting = Reporting()
+    """For chapter 15: the paper's tables and checklist."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_newer_formats(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("format", FORMAT) != FORMAT:
+            raise UserError(
+                f"Format {values['format']!r} needs a later release; this one reads {FORMAT}."
+            )
+        return values
+
+    @field_validator("chapters")
+    @classmethod
+    def _name_chapters(cls, chapters: list[str]) -> list[str]:
+        return sorted({resources.chapter_name(chapter) for chapter in chapters})
+
+    @field_validator("key_chapter")
+    @classmethod
+    def _name_key_chapter(cls, chapter: str) -> str:
+        return resources.chapter_name(chapter)
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        for name in self.task_names:
+            if not name.replace("_", "").replace("-", "").isalnum():
+                raise UserError(f"Name task {name!r} with letters, digits, `_` and `-`.")
+            reader_options(self.task(name).data)
+        for row in self.published:
+            if row.task and row.task not in self.task_names:
+                raise unknown("task", row.task, self.task_names)
+        return self
+
+    @model_validator(mode="after")
+    def _check_continuous_tasks(self) -> Self:
+        for position, name in enumerate(self.task_names):
+            task = self.task(name)
+            for chapter in self.chapters if task.continuous else []:
+                as_primary = position == 0 and chapter in _CLASSIFY_THE_PRIMARY_TASK
+                if as_primary or (chapter == "03_grouped_cv" and not task.auxiliary):
+                    raise UserError(
+                        f"Chapter {chapter} needs classes, and task {name!r} is continuous. Run "
+                        "it alone with `chapters: [10]`, or as a later task with `auxiliary: true`."
+                    )
+        return self
+
+    @property
+    def task_names(self) -> list[str]:
+        return list(self.tasks) or ["main"]
+
+    def task(self, name: str) -> TaskSpec:
+        """A task, with what it inherits from the study."""
+        if name not in self.task_names:
+            raise unknown("task", name, self.task_names)
+        own = self.tasks.get(name, TaskSpec())
+        replaced = own.model_fields_set.union(
+            *(group for group in _ALTERNATIVES if group & own.model_fields_set)
+        )
+        inherited = self.model_fields_set.intersection(Design.model_fields) - replaced
+        return own.model_copy(update={key: getattr(self, key) for key in inherited})
+
+
+class Parameters(Settings):
+    """The top level of a parameter file: exactly the notebooks' parameters."""
+
+    study: dict[str, Any] | str
+    """The study's mapping, or the name of a bundled study."""
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    """Seeds the folds, the models and the resampling."""
+    quick: bool = False
+    """Fewer trees, repeats and resamples, for a first look. Pages say so."""
+    offline: bool = False
+    """Download nothing."""
+    jobs: int | None = Field(default=None, ge=1)
+    """Cores to use; by default all."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where models are fitted."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler."""
+    output: Path = Path("runs")
+    """The folder for results and the cache."""
+    folder: Path = Path()
+    """Where relative paths start. `crosscohort` sets it to the parameter file's folder."""

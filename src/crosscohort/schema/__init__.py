@@ -1,1 +1,0 @@
-"""What a parameter file may say."""

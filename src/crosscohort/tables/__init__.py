@@ -1,0 +1,1 @@
+"""A user's file to a checked table: formats, roles and guards."""

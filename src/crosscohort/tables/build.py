@@ -1,0 +1,260 @@
+"""From a table and the roles of its columns to a Dataset."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from crosscohort.errors import UserError, listing, unknown
+from crosscohort.tables.dataset import Dataset, expand, within
+from crosscohort.tables.grid import grid_cells
+from crosscohort.tables.guards import guard
+from crosscohort.tables.labels import label_key, label_text, match_columns, merge_spellings
+from crosscohort.tables.roles import Roles
+from crosscohort.tables.table import Table
+
+# Above this many cells, predictors are held in the single precision that models use anyway.
+LARGE_TABLE = 20_000_000
+
+
+def build_dataset(table: Table, roles: Roles, *, reserved: Collection[str] = ()) -> Dataset:
+    """`reserved` columns have a role in another task, and so are not predictors by default."""
+    if roles.outcome is None:
+        raise UserError("Name the outcome column with `outcome`.")
+    if sum([bool(roles.cohort), bool(roles.grid), roles.single_cohort]) != 1:
+        raise UserError("Give exactly one of `cohort`, `grid` and `single_cohort`.")
+    roles = spelt_as_in_table(roles, table.frame.columns)
+    assert roles.outcome is not None
+    coordinates = [roles.grid.latitude, roles.grid.longitude] if roles.grid else []
+    named = [name for name in (roles.outcome, roles.cohort, roles.subject, roles.id) if name]
+    for name in [*named, *coordinates, *roles.where]:
+        if name not in table.frame.columns:
+            raise unknown("column", name, table.frame.columns)
+    if roles.outcome in (roles.cohort, roles.subject, roles.id):
+        raise UserError(f"{roles.outcome!r} cannot be the outcome and have another role too.")
+
+    # Rows are chosen on the few columns with a role, so that a wide table is copied only once.
+    design = table.frame[list(dict.fromkeys([*named, *coordinates, *roles.where]))]
+    rows = replace(table, frame=design.reset_index(drop=True))
+    rows = replace(rows, flow=table.flow or (("Rows read", len(design)),))
+    for name, values in roles.where.items():
+        rows = _labelled(rows, name)
+        wanted = _spelt_as_in(rows.frame[name], values)
+        rows = rows.keep(rows.frame[name].isin(wanted), f"{name} is {' or '.join(wanted)}")
+    for name in filter(None, [roles.outcome, roles.cohort, *coordinates]):
+        is_number = name in coordinates or (name == roles.outcome and roles.continuous)
+        rows = rows if is_number else _labelled(rows, name)
+        if is_number and not pd.api.types.is_numeric_dtype(rows.frame[name]):
+            known = table.attachments.get("problems", {})
+            raise UserError(known.get(name, f"Column {name!r} must hold numbers."))
+        if (missing := rows.frame[name].isna()).any():
+            rows = rows.keep(~missing, f"{name} is recorded")
+            rows = rows.note(f"{missing.sum():,} rows without {name!r} were dropped.")
+    if rows.frame.empty:
+        raise UserError("No row has both an outcome and a cohort.")
+    rows, outcome, classes = _outcome(rows, roles.outcome, roles)
+
+    columns, notes = _predictors(table, roles, named, reserved)
+    coded = expand(roles.categorical, table.frame.columns, {})
+    problems = {k: v for k, v in table.attachments.get("problems", {}).items() if k not in coded}
+    for name in problems.keys() & set(columns):
+        if table.frame[name].dtype.kind == "f":
+            raise UserError(problems[name])
+    chosen = table.frame[columns]
+    if len(rows.frame) < len(chosen):
+        chosen = chosen.iloc[rows.frame.index]
+    features, typing_notes = as_features(chosen, coded)
+    cohort = _cohorts(rows.frame, roles)
+    subject, subject_notes = _subjects(rows.frame, roles, cohort)
+    data = Dataset(
+        features=features,
+        outcome=outcome,
+        classes=classes,
+        cohort=cohort,
+        subject=subject,
+        blocks=within(table.blocks, columns),
+        flow=rows.flow,
+        notes=(*rows.notes, *notes, *typing_notes, *subject_notes),
+    )
+    allowed = expand(roles.allow, table.frame.columns, table.blocks)
+    return guard(data, allow=allowed, problems=problems)
+
+
+def spelt_as_in_table(roles: Roles, columns: Collection[str]) -> Roles:
+    """The roles, with column names that differ only in case or spacing put right."""
+    single = {
+        key: name for key in ("outcome", "cohort", "subject", "id") if (name := getattr(roles, key))
+    }
+    lists = {key: getattr(roles, key) for key in ("predictors", "exclude", "categorical", "allow")}
+    found = match_columns(chain(single.values(), *lists.values(), roles.where), columns)
+    return roles.model_copy(
+        update={key: found.get(name, name) for key, name in single.items()}
+        | {key: [found.get(name, name) for name in names] for key, names in lists.items()}
+        | {"where": {found.get(name, name): values for name, values in roles.where.items()}}
+    )
+
+
+def as_labels(column: pd.Series) -> tuple[pd.Series, list[str]]:
+    """A column as text, with one spelling for each value and blanks missing."""
+    codes, values = pd.factorize(column)
+    texts = [label_text(value).strip() or None for value in values.tolist()]
+    labels = np.array([*texts, None], dtype=object)[codes]
+    merged, notes = merge_spellings(pd.Series(labels, column.index, object, column.name))
+    return merged, list(notes)
+
+
+def as_features(
+    frame: pd.DataFrame, categorical: Collection[str] = ()
+) -> tuple[pd.DataFrame, list[str]]:
+    """Numbers as one block of floats, and text as categoricals."""
+    numbers = frame.select_dtypes(["number", "bool", "boolean"], exclude="timedelta")
+    if coded := [name for name in categorical if name in numbers.columns]:
+        numbers = numbers.drop(columns=coded)
+    values = numbers.to_numpy(np.float32 if frame.size > LARGE_TABLE else float, na_value=np.nan)
+    if (infinite := np.isinf(values).any(axis=0)).any():
+        raise UserError(
+            f"Infinite values in {listing(numbers.columns[infinite])}: leave those cells empty."
+        )
+    if (lost := _beyond_single_precision(values)).any():
+        raise UserError(
+            f"Models work in single precision, which cannot tell apart the values of "
+            f"{listing(numbers.columns[lost])}. Subtract a constant, take logarithms or exclude it."
+        )
+    features = pd.DataFrame(values, frame.index, numbers.columns, copy=False)
+    others, notes = {}, []
+    for name in frame.columns.difference(numbers.columns, sort=False):
+        column = frame[name]
+        if column.dtype.kind in "mM":
+            notes.append(f"{name!r} holds dates or times, so it is not a predictor.")
+        elif hasattr(column.iloc[0], "digest"):
+            others[name] = column
+        else:
+            labels, merged = as_labels(column)
+            others[name] = labels.astype("category")
+            notes += merged
+    if others:
+        features = pd.concat([features, pd.DataFrame(others)], axis=1)
+    return features, notes
+
+
+def _beyond_single_precision(values: np.ndarray) -> np.ndarray:
+    low = np.fmin.reduce(values, axis=0, initial=np.inf).astype(float)
+    high = np.fmax.reduce(values, axis=0, initial=-np.inf).astype(float)
+    size, spread = np.maximum(np.abs(low), np.abs(high)), high - low
+    # A spread below 1e-12 is rounding in a constant, which no model would use anyway.
+    varies = spread > 1e-12 * size
+    return varies & ((spread < 1e-6 * size) | (size < 1e-30) | (size > 1e30))
+
+
+def _labelled(rows: Table, name: str) -> Table:
+    labels, notes = as_labels(rows.frame[name])
+    return replace(rows, frame=rows.frame.assign(**{name: labels})).note(*notes)
+
+
+def _spelt_as_in(column: pd.Series, values: list[str]) -> list[str]:
+    levels = {label_key(level): level for level in column.dropna().unique()}
+    for value in values:
+        if label_key(value) not in levels:
+            raise unknown(f"{column.name} value", value, levels.values())
+    return [levels[label_key(value)] for value in values]
+
+
+def _outcome(rows: Table, name: str, roles: Roles) -> tuple[Table, np.ndarray, tuple[str, ...]]:
+    column = rows.frame[name]
+    if sum([roles.continuous, bool(roles.classes), bool(roles.positive)]) > 1:
+        raise UserError("Give only one of `positive`, `classes` and `continuous`.")
+    if roles.negative and not roles.positive:
+        raise UserError("`negative` needs `positive`.")
+    if roles.continuous:
+        return rows, column.to_numpy(float), ()
+    levels = sorted(column.unique())
+    if len(roles.classes) > 2:
+        groups = [[level] for level in _spelt_as_in(column, roles.classes)]
+    elif roles.positive:
+        positive = _spelt_as_in(column, roles.positive)
+        negative = _spelt_as_in(column, roles.negative)
+        others = [level for level in levels if level not in positive]
+        if not others:
+            raise UserError(
+                f"Every row of {name!r} is {listing(positive)}: two classes are needed."
+            )
+        if not negative and len(others) > 1:
+            raise UserError(
+                f"Besides {listing(positive)}, {name!r} holds {listing(others)}. "
+                "Say which are the negative class with `negative` (--negative)."
+            )
+        groups = [negative or others, positive]
+    else:
+        raise UserError(
+            f"Say which value of {name!r} is the positive class with `positive` (--positive), "
+            f"or list three or more `classes`. It holds {listing(levels)}."
+        )
+    code = {level: position for position, group in enumerate(groups) for level in group}
+    if len(code) < sum(map(len, groups)):
+        raise UserError(f"A value of {name!r} is listed twice among the classes.")
+    if not (listed := column.isin(code)).all():
+        rows = rows.keep(listed, f"{name} is {' or '.join(code)}")
+        rows = rows.note(f"{(~listed).sum():,} rows with another value of {name!r} were dropped.")
+    classes = tuple(" or ".join(group) for group in groups)
+    return rows, rows.frame[name].map(code).to_numpy(np.int64), classes
+
+
+def _predictors(
+    table: Table, roles: Roles, named: list[str], reserved: Collection[str]
+) -> tuple[list[str], list[str]]:
+    columns = list(table.frame.columns)
+    if clashing := [name for name in roles.predictors if name in named]:
+        raise UserError(f"{listing(clashing)} cannot be a predictor and have another role too.")
+    candidates = expand(roles.predictors or table.blocks, columns, table.blocks) or columns
+    excluded = set(expand(roles.exclude, columns, table.blocks))
+    spelt = {match_columns([name], columns).get(name, name) for name in reserved}
+    elsewhere = spelt.intersection(candidates) - {*named, *roles.predictors, *excluded}
+    barred = {*named, *excluded, *elsewhere}
+    if not (predictors := [name for name in candidates if name not in barred]):
+        raise UserError("No column is left to use as a predictor.")
+    reasons = {
+        "Excluded on request": excluded,
+        "Not predictors, as other tasks use them": elsewhere,
+    }
+    return predictors, [
+        f"{why}: {listing(sorted(which))}." for why, which in reasons.items() if which
+    ]
+
+
+def _cohorts(frame: pd.DataFrame, roles: Roles) -> np.ndarray:
+    if roles.grid:
+        grid = roles.grid
+        return grid_cells(frame[grid.latitude], frame[grid.longitude], grid.degrees)
+    if roles.cohort is None:
+        return np.full(len(frame), "All", dtype=object)
+    if frame[roles.cohort].nunique() < 2:
+        raise UserError(
+            f"{roles.cohort!r} holds one cohort, so none can be held out. For internal "
+            "validation, use `single_cohort: true` (--single-cohort) in its place."
+        )
+    return frame[roles.cohort].to_numpy(object)
+
+
+def _subjects(
+    frame: pd.DataFrame, roles: Roles, cohort: np.ndarray
+) -> tuple[np.ndarray, list[str]]:
+    """Number the people. Without a subject column, rows that share an id are one person."""
+    if (name := roles.subject or roles.id) is None:
+        return np.arange(len(frame)), []
+    # The notes on merged spellings would quote ids, so they are not kept.
+    codes = pd.factorize(as_labels(frame[name])[0])[0]
+    notes = []
+    if (unnamed := codes < 0).any():
+        codes[unnamed] = codes.max() + 1 + np.arange(unnamed.sum())
+        notes.append(f"{unnamed.sum():,} rows without {name!r} each count as a person.")
+    pairs = pd.factorize(codes * len(frame) + pd.factorize(cohort)[0])[0]
+    if roles.subject_scope == "cohort":
+        return pairs, notes
+    if spanning := (pd.Series(pairs).groupby(codes).nunique() > 1).sum():
+        notes.append(
+            f"{spanning:,} values of {name!r} occur in several cohorts. When such a person is "
+            "tested, their other rows are left out of training."
+        )
+    return pd.factorize(codes)[0], notes

@@ -1,0 +1,66 @@
+"""What each column of a table is for."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from crosscohort.settings import Settings
+from crosscohort.tables.labels import label_text
+
+
+def _as_names(values: Any) -> list[str]:
+    several = isinstance(values, list | tuple | set)
+    return [label_text(value) for value in (values if several else [values]) if value is not None]
+
+
+Names = Annotated[list[str], BeforeValidator(_as_names)]
+
+
+class Grid(Settings):
+    """Cells of a map, used as cohorts."""
+
+    latitude: str
+    """The column of latitudes, in decimal degrees."""
+    longitude: str
+    """The column of longitudes."""
+    degrees: float = Field(default=0.25, gt=0)
+    """The side of a cell."""
+
+
+class Roles(Settings):
+    outcome: str | None = None
+    """The column to predict."""
+    positive: Names = []
+    """The outcome value, or values, of the positive class. It is never guessed."""
+    negative: Names = []
+    """The values of the negative class; needed if several are left. Other rows are dropped."""
+    classes: Names = []
+    """Three or more outcome values, in place of `positive`, for a multiclass task."""
+    continuous: bool = False
+    """Predict the outcome as a number."""
+    cohort: str | None = None
+    """The column that names each row's study, site or batch."""
+    grid: Grid | None = None
+    """Use cells of a map as cohorts."""
+    single_cohort: bool = False
+    """Declare that there is one cohort. Results are then internal validation."""
+    subject: str | None = None
+    """The column that names each row's person, if people repeat."""
+    subject_scope: Literal["table", "cohort"] = "table"
+    """`cohort` if each cohort numbers its own people, so that equal ids are different people."""
+    id: str | None = None
+    """The column of sample ids."""
+    where: dict[str, Names] = {}
+    """Keep only rows with one of these values in each of these columns."""
+    predictors: Names = []
+    """Columns, blocks or patterns such as `gene_*`. By default, every column without a role."""
+    exclude: Names = []
+    """Columns, blocks or patterns that are not predictors."""
+    categorical: Names = []
+    """Numeric columns that hold codes. Text columns are always categorical."""
+    allow: Names = []
+    """Predictors to keep although they look like an id or all but equal the outcome."""
+
+    @property
+    def text_columns(self) -> frozenset[str]:
+        return frozenset(filter(None, [self.cohort, self.subject, self.id]))

@@ -1,0 +1,1 @@
+"""Sequencing reads: their files, their samples and their tetramer counts."""

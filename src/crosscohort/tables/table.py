@@ -1,0 +1,83 @@
+"""What a reader returns, and what it is given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from crosscohort.cache import Cache, code_digest, digest, file_digest
+from crosscohort.datasets import registry
+from crosscohort.errors import UserError
+
+
+@dataclass(frozen=True)
+class Table:
+    """One row per sample: predictors, outcomes and everything else that is known."""
+
+    frame: pd.DataFrame
+    blocks: dict[str, list[str]] = field(default_factory=dict)
+    """Named sets of predictors. If there are any, other columns are not predictors by default."""
+    flow: tuple[tuple[str, int], ...] = ()
+    """Each step so far, with the number of rows that it left."""
+    notes: tuple[str, ...] = ()
+    """Whatever was dropped, merged or assumed. Notes are published, so they name no id."""
+    units: dict[str, str] = field(default_factory=dict)
+    attachments: dict[str, Any] = field(default_factory=dict)
+    """Data that is not a column, such as a beta matrix."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> Self:
+        """From `read_frame` or `tidy_frame`, taking over the frame's notes and problems."""
+        notes, problems = frame.attrs.pop("notes"), frame.attrs.pop("problems")
+        return cls(frame, notes=tuple(notes), attachments={"problems": problems})
+
+    def keep(self, rows: pd.Series | np.ndarray, step: str) -> Self:
+        """Keep the rows where `rows` is true, and record the step in the exclusion flow."""
+        kept = self.frame.loc[np.asarray(rows, dtype=bool)]
+        flow = self.flow or (("Rows read", len(self.frame)),)
+        return replace(self, frame=kept, flow=(*flow, (step, len(kept))))
+
+    def note(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+
+@dataclass
+class Context:
+    """A reader's access to files. It remembers them, so that a rerun knows what changed."""
+
+    folder: Path = Path()
+    cache: Cache = Cache()
+    offline: bool = False
+    quick: bool = False
+    jobs: int = 1
+    text: frozenset[str] = frozenset()
+    """Columns that the study uses as ids or cohorts: `007` and `NA` are text there."""
+    public: dict[str, Path] = field(default_factory=dict)
+    private: list[Path] = field(default_factory=list)
+
+    def fetch(self, name: str) -> Path:
+        """A public file, by its name in the registry."""
+        if name not in self.public:
+            self.public[name] = registry.fetch(name, offline=self.offline)
+        return self.public[name]
+
+    def path(self, name: str | Path) -> Path:
+        """A file or folder that a parameter file names; `public:NAME` is one in the registry."""
+        if str(name).startswith("public:"):
+            return self.fetch(str(name).removeprefix("public:"))
+        path = self.folder / Path(name).expanduser()
+        if not path.exists():
+            raise UserError(f"{path} does not exist.")
+        self.private.append(path)
+        return path
+
+    def parsed(
+        self, parse: Callable[..., pd.DataFrame], paths: Sequence[Path], *options: Any
+    ) -> pd.DataFrame:
+        """`parse(*paths, *options)`, cached by the files' content and the parser's code."""
+        contents = [file_digest(path) for path in paths]
+        key = digest(parse.__qualname__, code_digest(parse), contents, repr(options))
+        return self.cache.frame(key, lambda: parse(*paths, *options))

@@ -1,1 +1,0 @@
-"""Splitters, the cross-validation engine and the analyses built on it."""

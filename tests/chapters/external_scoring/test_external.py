@@ -1,0 +1,148 @@
+import json
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from sklearn.metrics import roc_auc_score
+
+from crosscohort import resources
+from crosscohort.chapters.external_scoring.external import ExternalScoring, model_folder, scored
+from crosscohort.datasets.simulate import simulate_features, simulate_samples
+from crosscohort.study import Study
+from tests import survey_files as files
+from tests.methylation_files import write_exports
+
+RESTRICTED = Path(__file__).parents[3] / "params" / "restricted" / "insulin_knhanes_twb.yml"
+
+
+@pytest.fixture(scope="module")
+def tables():
+    rng = np.random.default_rng(0)
+    samples = simulate_samples(rng, ["control", "case"], cohorts=4)
+    frame = samples.join(simulate_features(rng, samples, ["a", "b", "c"], signal=1))
+    frame = frame.drop(columns="subject")
+    return frame.iloc[:150], frame.iloc[150:]
+
+
+def study_of(folder, trained, external, **keys):
+    trained.to_csv(folder / "trained.csv", index=False)
+    external.to_csv(folder / "external.csv", index=False)
+    spec = {"name": "mine", "data": {"path": "trained.csv"}, "model": "logistic"}
+    spec |= {"outcome": "label", "positive": "case", "cohort": "cohort", "id": "sample"}
+    spec |= {"external": {"data": {"path": "external.csv"}, "marker": "a"}, "chapters": ["08"]}
+    (folder / "mine.yml").write_text(yaml.safe_dump({"study": spec | keys}))
+    return Study.load(folder / "mine.yml", output=folder / "runs", jobs=1)
+
+
+def test_the_outcome_is_only_used_to_judge(tables, tmp_path):
+    trained, external = tables
+    blind = ExternalScoring(study_of(tmp_path, trained, external.drop(columns="label")))
+    probability = blind.scores.table["probability"]
+    assert blind.revealed is None and "External, measured" not in blind.marker_groups()
+
+    labelled = ExternalScoring(study_of(tmp_path, trained, external))
+    pd.testing.assert_series_equal(labelled.scores.table["probability"], probability)
+    is_case = (external["label"] == "case").to_numpy()
+    assert labelled.revealed.headline.value == pytest.approx(roc_auc_score(is_case, probability))
+    np.testing.assert_allclose(
+        labelled.marker_groups()["External, measured"], external["a"][is_case]
+    )
+
+
+def test_training_rows_are_scored_but_never_counted_as_a_test(tables, tmp_path):
+    trained, external = tables
+    scoring = ExternalScoring(study_of(tmp_path, trained, pd.concat([trained.head(20), external])))
+    assert (len(scoring.scores.table), len(scoring.revealed.outcome)) == (70, 50)
+
+
+def test_the_outcome_is_found_however_the_external_table_spells_it(tables, tmp_path):
+    trained, external = tables
+    study = study_of(tmp_path, trained, external.rename(columns={"label": "Label"}))
+    assert len(ExternalScoring(study).revealed.outcome) == 50
+
+
+@pytest.mark.parametrize(("scope", "tested"), [("table", 40), ("cohort", 50)])
+def test_new_samples_of_trained_people_are_no_test(tables, tmp_path, scope, tested):
+    trained, external = tables
+    trained, external = trained.assign(person=range(150)), external.assign(person=range(140, 190))
+    study = study_of(tmp_path, trained, external, subject="person", subject_scope=scope)
+    scoring = ExternalScoring(study)
+    assert (len(scoring.scores.table), len(scoring.revealed.outcome)) == (50, tested)
+    assert ("10 rows come from subjects" in str(scoring.notes)) == (tested < 50)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"positive": ["case", "relapse"], "negative": ["control", "polyp"]},
+        {"where": {"label": ["case", "control"]}},
+    ],
+)
+def test_the_external_classes_are_the_trained_ones(tables, tmp_path, keys):
+    """Some of a class's values may be absent there, and an untrained value is in neither class."""
+    trained, external = (one.reset_index(drop=True) for one in tables)
+    trained.loc[:4, "label"], trained.loc[5:9, "label"] = "relapse", "polyp"
+    external.loc[:9, "label"] = "unwell"
+    revealed = ExternalScoring(study_of(tmp_path, trained, external, **keys)).revealed
+    assert revealed.outcome.tolist() == (external["label"][10:] == "case").tolist()
+
+
+def test_the_saved_model_is_reused_until_its_recipe_or_data_change(tables, tmp_path):
+    trained, external = tables
+    first = scored(study := study_of(tmp_path, trained, external))
+    written = (manifest := model_folder(study.task()) / "manifest.json").stat().st_ino
+    scored(study_of(tmp_path, trained, external))
+    assert manifest.stat().st_ino == written
+    fewer = scored(study_of(tmp_path, trained.iloc[5:], external))
+    assert not np.allclose(fewer["probability"], first["probability"])
+    strict = {"name": "logistic", "threshold": 0.9}
+    cautious = scored(study_of(tmp_path, trained.iloc[5:], external, model=strict))
+    assert cautious["predicted"].tolist() == (fewer["probability"] >= 0.9).tolist()
+
+
+def restricted_design(folder):
+    """The bundled file, pointed at generated files in the three surveys' layouts."""
+    taiwan = files.people(200, seed=5).assign(age=40.0 + np.arange(200) % 30)
+    files.write_taiwan_biobank(taiwan, folder / "data" / "twb", arrays=80)
+    write_exports(folder / "data" / "twb", [f"MET{row:05}" for row in range(80)])
+    (folder / "data" / "knhanes").mkdir()
+    for year in (19, 20, 21):
+        table = files.knhanes_frame(files.people(100, year), f"A{year}")
+        files.write_knhanes(table, folder / "data" / "knhanes" / f"hn{year}_all.sav")
+    files.write_nhanes(files.people(250, seed=6), folder / "data" / "nhanes")
+    (folder / "data" / "mask.csv").write_text("probe\ncg00000001\n")
+    text = RESTRICTED.read_text(encoding="utf-8")
+    for real, generated in {
+        ".sas7bdat": ".sav",
+        "[1999, 2001, 2003, 2005, 2007, 2009, 2011]": "[2011]\n    nhanes_folder: data/nhanes",
+        "public:methylation/gene_sets/ReactomePathways.gmt": "data/twb/sets.gmt",
+        "public:methylation/cross_reactive/13059_2016_1066_MOESM1_ESM.csv": "data/mask.csv",
+        "rounds: 371": "rounds: 20",
+    }.items():
+        assert real in text
+        text = text.replace(real, generated)
+    (path := folder / RESTRICTED.name).write_text(text, encoding="utf-8")
+    return path
+
+
+def test_the_restricted_design_runs_from_surveys_to_methylation(tmp_path):
+    path = restricted_design(tmp_path)
+    run = {"output": str(tmp_path / "runs"), "folder": str(tmp_path), "jobs": 1, "offline": True}
+    study = Study.load(path, **run)
+    tested = {name: [f.name for f in study.task(name).plan.folds] for name in study.spec.task_names}
+    assert tested["insulin_resistance"] == ["KNHANES", "NHANES"] and len(tested["homa_ir"]) == 3
+
+    for chapter in ("08_external_scoring", "09_methylation"):
+        namespace = {}
+        for cell in nbformat.read(resources.notebooks()[chapter], 4).cells:
+            if cell.cell_type == "code":
+                exec(cell.source, namespace)
+                if "parameters" in cell.metadata.get("tags", []):
+                    namespace |= resources.read_parameters(path) | run
+    summary, cohort = json.loads((study.folder / "summary.json").read_bytes()), scored(study)
+    assert summary["facts"]["external_n"] == len(cohort) and "external_auc" not in summary["facts"]
+    assert cohort.dropna(subset="MET_ID")["predicted"].nunique() == 2
+    assert set(summary["answers"]) == {"08_external_scoring", "09_methylation"}
