@@ -45,6 +45,9 @@ Preset = Annotated[str | None, Option(metavar="NAME", help="A ready-made recipe:
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
 Encoding = Annotated[str | None, Option(help="If not UTF-8: cp1252, utf-16...")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, . or , if it is ambiguous.")]
+Sentinel = Annotated[
+    list[str] | None, Option(metavar="CODE", help="A code that means missing, such as -99.")
+]
 Features = Annotated[Path | None, Option(help="A second file of predictors, joined by id.")]
 Transpose = Annotated[bool, Option("--transpose", help="The predictors are in rows.")]
 
