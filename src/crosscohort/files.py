@@ -9,28 +9,39 @@ from typing import Any
 
 
 @contextmanager
+def scratch(path: Path) -> Iterator[Path]:
+    """Yield an unused path beside `path`, with the same suffix, and remove what is left there."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unused = path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
+    try:
+        yield unused
+    finally:
+        unused.unlink(missing_ok=True)
+
+
+@contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path, with the same suffix, that becomes `path` only on success."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with scratch(path) as unfinished:
+        yield unfinished
+        unfinished.replace(path)
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    with atomic(path) as scratch:
-        scratch.write_bytes(content)
+    with atomic(path) as unfinished:
+        unfinished.write_bytes(content)
 
 
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
+def json_text(value: Any) -> str:
+    return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
 def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+    write_text(path, json_text(value))
 
 
 def read_json(path: Path) -> Any:
