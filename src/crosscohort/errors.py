@@ -28,4 +28,4 @@ def unknown(kind: str, name: object, choices: Iterable[object]) -> UserError:
         if close
         else f"choose from {listing(by_lower.values(), 16)}."
     )
-    return UserError(f"Unknown {kind} {str(name)!r}: {hint}")
+    return UserError(f"Unknown {kind} {str(name)[:200]!r}: {hint}")

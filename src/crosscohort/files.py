@@ -1,11 +1,20 @@
-"""Atomic writes."""
+"""Paths and atomic writes."""
 
 import json
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+STATE = ".crosscohort"
+"""In a folder that runs write to, the folder that records what they wrote."""
+
+
+def user_path(name: str | Path) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise for a name such as `~draft.csv`."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 @contextmanager

@@ -13,8 +13,8 @@ from pydantic import BaseModel
 from crosscohort import files
 from crosscohort.cache import file_digest
 from crosscohort.errors import UserError
+from crosscohort.files import STATE
 
-STATE = ".crosscohort"
 SET_ASIDE = "earlier-run"
 
 

@@ -5,9 +5,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from crosscohort.files import read_json, write_json
+from crosscohort.cache import fingerprint, is_unchanged
+from crosscohort.datasets import registry
+from crosscohort.files import read_json
+from crosscohort.outputs import Outputs
+from crosscohort.tables.table import PUBLIC
 
 FORMAT = 1
+# The owners of the files that join a study's chapters.
+SUMMARY, REPORT = "summary.json", "report.html"
+_RECORD_KEYS = {"answer", "facts", "tasks", "shown", "run", "inputs"}
 
 
 def record_path(folder: Path, chapter: str) -> Path:
@@ -15,37 +22,43 @@ def record_path(folder: Path, chapter: str) -> Path:
 
 
 def read_record(folder: Path, chapter: str) -> dict[str, Any] | None:
+    """A chapter's record, unless it has none or a file that it read has changed since."""
     try:
-        return dict(read_json(record_path(folder, chapter)))
-    except (OSError, ValueError):
+        record = dict(read_json(record_path(folder, chapter)))
+        inputs = dict(record["inputs"]).items()
+        unchanged = all(is_unchanged(_input_path(name), earlier) for name, earlier in inputs)
+    except (OSError, ValueError, KeyError, TypeError):
         return None
+    return record if unchanged and set(record) >= _RECORD_KEYS else None
 
 
-def fingerprints(paths: Iterable[Path | str]) -> dict[str, list[int] | None]:
-    """Size and time of change of each file, or of everything in a folder."""
-    found: dict[str, list[int] | None] = {}
-    for path in map(Path, paths):
-        files = [file.stat() for file in [path, *path.rglob("*")] if file.is_file()]
-        totals = [sum(file.st_size for file in files), sum(file.st_mtime_ns for file in files)]
-        found[str(path.resolve())] = totals if files else None
-    return found
+def _input_path(name: str) -> Path:
+    return registry.locate(name.removeprefix(PUBLIC)) if name.startswith(PUBLIC) else Path(name)
+
+
+def fingerprints(paths: Iterable[Path]) -> dict[str, dict[str, str | None]]:
+    return {str(path.absolute()): fingerprint(path) for path in paths}
+
+
+def clear_chapter(folder: Path, chapter: str) -> None:
+    """Remove what a chapter wrote, with the summary and the report that repeat it."""
+    for owner in (REPORT, SUMMARY, chapter):
+        Outputs(folder).clear(owner)
 
 
 def write_summary(folder: Path, chapters: Iterable[str], run: dict[str, Any]) -> None:
     """Join the records that come from the same parameters and data as this run."""
-    records = {name: read_record(folder, name) for name in sorted(chapters)}
-    current = {
-        name: record
-        for name, record in records.items()
-        if record and record["run"] == run and record["inputs"] == fingerprints(record["inputs"])
-    }
-    summary = {key: run[key] for key in ("study", "data", "quick", "seed")} | {
-        "format": FORMAT,
-        "tasks": {k: v for record in current.values() for k, v in record["tasks"].items()},
-        "facts": {k: v for record in current.values() for k, v in record["facts"].items()},
-        "answers": {name: record["answer"] for name, record in current.items()},
-    }
-    write_json(folder / "summary.json", summary)
+    outputs = Outputs(folder)
+    with outputs.locked():  # Chapters that end together must each see the other's record.
+        records = {name: read_record(folder, name) for name in sorted(chapters)}
+        current = {name: one for name, one in records.items() if one and one["run"] == run}
+        summary = {key: run[key] for key in ("study", "data", "quick", "seed")} | {
+            "format": FORMAT,
+            "tasks": {k: v for record in current.values() for k, v in record["tasks"].items()},
+            "facts": {k: v for record in current.values() for k, v in record["facts"].items()},
+            "answers": {name: record["answer"] for name, record in current.items()},
+        }
+        outputs.write_json(folder / SUMMARY, summary, SUMMARY)
 
 
 def chapter_summaries(folder: Path, chapters: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
@@ -14,7 +15,7 @@ from crosscohort.chapters.tetramer_models.analysis import Benchmark
 from crosscohort.cli import app, download
 from crosscohort.datasets import brecol, ena, registry
 from crosscohort.datasets.simulate_reads import simulate_reads
-from crosscohort.errors import DataUnavailable, UserError
+from crosscohort.errors import UserError
 from crosscohort.files import read_json
 from crosscohort.study import Study
 from crosscohort.tables.table import Context
@@ -72,7 +73,7 @@ def archive(monkeypatch):
         server.mishaps, server.asked, server.pauses, server.projects = {}, [], [], ()
         server.portal = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(ena, "sleep", server.pauses.append)
+        monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=server.pauses.append))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -107,7 +108,7 @@ def test_a_real_report_gives_forward_files(real_data, archive, monkeypatch):
 
 def test_a_page_that_is_no_report_is_refused(archive, monkeypatch):
     monkeypatch.setattr(Archive, "report", lambda *_: b"<html>Sign in to this network</html>")
-    with pytest.raises(DataUnavailable, match="not as expected"):
+    with pytest.raises(UserError, match="not as expected"):
         ena.plan(["SRR1"], portal=archive.portal)
 
 
@@ -136,12 +137,19 @@ def test_a_bad_transfer_is_resumed_or_repeated(archive, tmp_path, mishaps, range
 def test_a_failed_file_leaves_the_others_and_a_rerun_fetches_it_alone(archive, tmp_path):
     files = ena.plan(["PRJNA1"], portal=archive.portal).files
     archive.mishaps["SRR1.fastq.gz"] = ["garble"] * 6
-    with pytest.raises(DataUnavailable, match="1 of 2 files failed.*SRR1.*checksum"):
+    with pytest.raises(UserError, match="1 of 2 files failed.*SRR1.*checksum"):
         ena.download(files, tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["SRR2_1.fastq.gz"]
     archive.asked.clear()
     ena.download(files, tmp_path)
     assert archive.asked == [("SRR1.fastq.gz", None)]
+
+
+def test_another_file_of_the_same_name_is_not_replaced(archive, tmp_path):
+    (mine := tmp_path / "SRR1.fastq.gz").write_bytes(b"trimmed reads")
+    with pytest.raises(UserError, match="SRR1.fastq.gz.*another size"):
+        ena.download(ena.plan(["SRR1"], portal=archive.portal).files, tmp_path)
+    assert mine.read_bytes() == b"trimmed reads"
 
 
 def command(*arguments):

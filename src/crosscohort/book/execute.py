@@ -1,7 +1,6 @@
 """Run a study's notebooks with papermill, skipping those whose inputs have not changed."""
 
 import re
-import sys
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,9 @@ from typing import Any
 import nbformat
 
 from crosscohort import resources, results
-from crosscohort.cache import digest, file_digest, source_digest
-from crosscohort.files import write_text
+from crosscohort.cache import digest, libraries_digest, source_digest
+from crosscohort.files import read_json
+from crosscohort.outputs import Outputs
 from crosscohort.study import Study
 
 _USER_ERRORS = ("UserError", "DataUnavailable")
@@ -30,26 +30,34 @@ def executed_path(study: Study, chapter: str) -> Path:
 @cache
 def software_digest() -> str:
     """This package's source, and the version of everything installed beside it."""
-    installed = sorted(
-        {path.name for entry in sys.path for path in Path(entry).glob("*.dist-info")}
-    )
-    return digest(source_digest(Path(__file__).parents[1], "**/*.py"), installed)
+    return digest(source_digest(Path(__file__).parents[1], "**/*.py"), libraries_digest())
+
+
+def notebook_code(chapter: str) -> list[tuple[str, list[str]]]:
+    """The source and tags of a notebook's code cells. Its prose cannot change a result."""
+    cells = read_json(resources.notebooks()[chapter])["cells"]
+    return [
+        ("".join(cell["source"]), cell["metadata"].get("tags", []))
+        for cell in cells
+        if cell["cell_type"] == "code"
+    ]
 
 
 def _stamp(study: Study, chapter: str) -> str | None:
-    """Changes with anything that could change the chapter; None if its files have changed."""
+    """Changes with anything that could change the chapter; None if it cannot be reused."""
     record = results.read_record(study.folder, chapter)
-    if record is None or record["inputs"] != results.fingerprints(record["inputs"]):
+    if record is None or not record.get("reusable", True):
         return None
     run = study.parameters
     settings = study.identity, run.device, str(run.folder.resolve())
-    source = file_digest(resources.notebooks()[chapter])
-    return digest(repr((record, settings)), source, software_digest())
+    return digest(repr((record, settings, notebook_code(chapter))), software_digest())
 
 
 def is_current(study: Study, chapter: str) -> bool:
     path, stamp = executed_path(study, chapter), _stamp(study, chapter)
-    return bool(stamp and path.is_file() and stamp in path.read_text(encoding="utf-8"))
+    if not (stamp and path.is_file() and Outputs(study.folder).is_complete(chapter)):
+        return False
+    return stamp.encode() in path.read_bytes()
 
 
 def execute(study: Study, chapter: str, jobs: int) -> None:
@@ -63,8 +71,7 @@ def execute(study: Study, chapter: str, jobs: int) -> None:
         # The files were sought before the first chapter, so all chapters agree on a twin.
         "offline": run.offline or study.simulated,
     }
-    path = executed_path(study, chapter)
-    path.unlink(missing_ok=True)
+    outputs, path = Outputs(study.folder), executed_path(study, chapter)
     try:
         notebook = papermill.execute_notebook(
             nbformat.read(resources.notebooks()[chapter], 4),
@@ -77,12 +84,12 @@ def execute(study: Study, chapter: str, jobs: int) -> None:
     except papermill.PapermillExecutionError as error:
         if error.ename in _USER_ERRORS:
             raise ChapterFailed(chapter, error.evalue, by_user=True) from None
-        write_text(log := path.with_suffix(".log"), _COLOUR_CODES.sub("", str(error)))
+        log = path.with_suffix(".log")
+        outputs.write_text(log, _COLOUR_CODES.sub("", str(error)), chapter)
         cause = f"{error.ename}: {error.evalue} (the traceback is in {log})"
         raise ChapterFailed(chapter, cause, by_user=False) from None
     except DeadKernelError:
         cause = "the kernel died, perhaps for lack of memory. Finished folds are cached."
         raise ChapterFailed(chapter, cause, by_user=False) from None
     notebook.metadata["stamp"] = _stamp(study, chapter)
-    write_text(path, nbformat.writes(notebook))
-    path.with_suffix(".log").unlink(missing_ok=True)
+    outputs.write_text(path, nbformat.writes(notebook), chapter)

@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from crosscohort import results
-from crosscohort.book.execute import ChapterFailed, execute, is_current
+from crosscohort.book.execute import ChapterFailed, execute, executed_path, is_current
 from crosscohort.book.pages import report
 from crosscohort.book.site import pages_digest, summary_of
 from crosscohort.errors import UserError
-from crosscohort.files import write_text
+from crosscohort.outputs import Outputs
+from crosscohort.results import REPORT, SUMMARY
 from crosscohort.study import Study
 
-Failure = ChapterFailed | UserError
+Failure = ChapterFailed | UserError | OSError
 # Each study at work is a kernel holding its data, so more cores go to folds, not to studies.
 MOST_AT_ONCE = 4
 
@@ -28,15 +29,16 @@ def run_studies(
 
     def run(study: Study) -> None:
         try:
+            due = _clear_stale_files(study)
             for done, chapter in enumerate(study.spec.chapters):
                 if interrupted.is_set():
                     return
-                if not is_current(study, chapter):
+                if chapter in due:
                     on_progress(study, done, chapter)
                     execute(study, chapter, cores // min(at_once, len(unfinished)))
             _finish(study)
             on_progress(study, len(study.spec.chapters), "done")
-        except (ChapterFailed, UserError) as failure:
+        except (ChapterFailed, UserError, OSError) as failure:
             failures[study.name] = failure
         finally:
             unfinished.remove(study.name)
@@ -50,12 +52,28 @@ def run_studies(
     return failures
 
 
+def _clear_stale_files(study: Study) -> list[str]:
+    """Returns the chapters to run. If one fails, no out-of-date result is left beside it."""
+    folder, outputs = study.folder, Outputs(study.folder)
+    _ = study.unavailable  # Downloads come first, so that one that fails clears nothing.
+    due = [chapter for chapter in study.spec.chapters if not is_current(study, chapter)]
+    # A file of the user's that is in the way stops the run now, with the last results whole.
+    needed = [folder / SUMMARY, folder / REPORT] if due else []
+    for chapter in due:
+        needed += [executed_path(study, chapter)]
+    outputs.make_way(needed)
+    unlisted = outputs.owners() - {SUMMARY, REPORT, *study.spec.chapters}
+    for chapter in [*due, *unlisted]:
+        results.clear_chapter(folder, chapter)
+    return due
+
+
 def _finish(study: Study) -> None:
     results.write_summary(study.folder, study.spec.chapters, study.identity)
     summary = summary_of(study)
     if lost := [name for name in study.spec.chapters if name not in summary["answers"]]:
         cause = "its files or parameters changed during the run. Run the study again."
         raise ChapterFailed(lost[0], cause, by_user=True)
-    path, stamp = study.folder / "report.html", f"<!-- {pages_digest(study)} -->"
-    if not (path.is_file() and path.read_text(encoding="utf-8").endswith(stamp)):
-        write_text(path, report(study, summary) + stamp)
+    path, stamp = study.folder / REPORT, f"<!-- {pages_digest(study)} -->"
+    if not (path.is_file() and path.read_bytes().endswith(stamp.encode())):
+        Outputs(study.folder).write_text(path, report(study, summary) + stamp, REPORT)

@@ -45,6 +45,7 @@ def run(
     failures = _run_with_progress(loaded)
     for name, failure in failures.items():
         errors.print(f"Error: study {name}, {failure}", soft_wrap=True)
+    _remove_stale_site([study for study in loaded if study.name in failures])
     if finished := [study for study in loaded if study.name not in failures]:
         _print_results(finished)
         try:
@@ -56,6 +57,17 @@ def run(
         console.print(f"Site: {site}", soft_wrap=True)
     if failures:
         raise Exit(2 if all(getattr(one, "by_user", True) for one in failures.values()) else 1)
+
+
+def _remove_stale_site(failed: list["Study"]) -> None:
+    """A site that shows a study goes when that study's results do."""
+    from crosscohort.outputs import Outputs
+
+    for study in failed:
+        site = study.parameters.output / "_build"
+        shown = (site / "html" / "book" / "studies" / study.name).is_dir()
+        if shown and not (study.folder / "report.html").exists():
+            Outputs(site).clear("site")
 
 
 def _run_with_progress(studies: list["Study"]) -> dict[str, "Failure"]:
@@ -71,7 +83,8 @@ def _run_with_progress(studies: list["Study"]) -> dict[str, "Failure"]:
         }
 
         def show(study: "Study", done: int, doing: str) -> None:
-            text = f"{study.name}{' (SIMULATED)' * study.simulated}: {doing}"
+            name = f"{study.name} (SIMULATED)" if study.simulated else study.name
+            text = f"{name}: {doing}"
             progress.start_task(rows[study.name])
             progress.update(rows[study.name], completed=done, description=text)
             if not errors.is_terminal:

@@ -33,7 +33,7 @@ def read(options: Options, context: Context) -> Table:
     table = design(context)
     folder = context.path(options.reads) if options.reads else ena.default_folder()
     # Even while it is absent, so that results made without reads go stale when they arrive.
-    context.private.append(folder)
+    context.depend_on(folder)
     paths = [ena.local_file(folder, run) for run in table.frame["run"]]
     present = np.array([path is not None for path in paths])
     if present.mean() < FEWEST_PRESENT:

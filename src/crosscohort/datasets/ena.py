@@ -8,20 +8,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from time import sleep
 from typing import TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
-import requests
-
-from crosscohort.datasets.registry import TIMEOUT_SECONDS, download_folder
-from crosscohort.errors import DataUnavailable, UserError
+from crosscohort.datasets.registry import download_folder
+from crosscohort.datasets.transfer import Damaged, get, patiently, resume
+from crosscohort.errors import UserError, listing
 
 PORTAL = "https://www.ebi.ac.uk/ena/portal/api"
 FIELDS = ("run_accession", "fastq_ftp", "fastq_md5", "fastq_bytes")
 ACCESSION = re.compile(r"([EDS]R[RXSP]|PRJ[EDN][A-Z]|SAM[EDN][A-Z]?)\d+")
-PAUSES_SECONDS = (1.0, 2.0, 4.0, 8.0, 16.0)
-LONGEST_PAUSE_SECONDS = 300.0
 CONNECTIONS = 4
 
 T = TypeVar("T")
@@ -44,14 +40,6 @@ class Plan:
     files: list[RemoteFile]
     empty: list[str]
     """Accessions for which the archive lists no FASTQ file."""
-
-
-class _Retry(Exception):
-    """A failure that may pass. `pause` is how long the server asked us to wait."""
-
-    def __init__(self, cause: str, pause: float = 0.0) -> None:
-        super().__init__(cause)
-        self.pause = pause
 
 
 def default_folder() -> Path:
@@ -95,20 +83,25 @@ def download(
     """Fetch what `folder` lacks. A file that fails does not stop the others."""
     folder.mkdir(parents=True, exist_ok=True)
     waiting = [file for file in files if not file.is_in(folder)]
+    if others := [file.name for file in waiting if (folder / file.name).exists()]:
+        raise UserError(
+            f"{folder} holds {listing(others, 3)} with another size than the archive's. "
+            "Move what is there, or choose another folder."
+        )
     needed = sum(file.size - _size(_partial(file, folder)) for file in waiting)
     if needed > (free := shutil.disk_usage(folder).free):
         raise UserError(f"{folder} has {free / 1e9:.1f} GB free, and {needed / 1e9:.1f} is needed.")
 
     def attempt(file: RemoteFile) -> str:
         try:
-            _patiently(lambda: _fetch(file, folder), file.name)
-        except DataUnavailable as error:
+            patiently(lambda: _fetch(file, folder), file.url)
+        except UserError as error:
             return str(error)
         progress(file.size)
         return ""
 
     if faults := list(filter(None, _each(attempt, waiting))):
-        raise DataUnavailable(
+        raise UserError(
             f"{len(faults)} of {len(files)} files failed. {' '.join(faults[:3])} "
             "The others are kept: run the same command again to resume."
         )
@@ -125,10 +118,8 @@ def _each(task: Callable[..., T], items: Iterable[object]) -> Iterator[T]:
 def _report(accession: str, portal: str) -> dict[str, list[RemoteFile]]:
     """Each run's files, the forward mate first. The list's fields run in parallel, split by ';'."""
     query = {"accession": accession, "result": "read_run", "fields": ",".join(FIELDS)}
-    address = f"{portal.rstrip('/')}/filereport"
-    text = _patiently(
-        lambda: _get(address, params=query | {"format": "tsv"}).text, f"the report on {accession}"
-    )
+    address = f"{portal.rstrip('/')}/filereport?{urlencode(query | {'format': 'tsv'})}"
+    text = patiently(lambda: get(address).text, address)
     rows = csv.DictReader(text.strip().splitlines(), delimiter="\t", restval="")
     scheme, runs = urlsplit(portal).scheme, {}
     try:
@@ -145,49 +136,22 @@ def _report(accession: str, portal: str) -> dict[str, list[RemoteFile]]:
                 raise ValueError(f"a file of {run} is not named RUN.fastq.gz")
             runs[run] = sorted(files, key=lambda file: file.name != f"{run}_1.fastq.gz")
     except ValueError as error:
-        raise DataUnavailable(f"The report on {accession} is not as expected: {error}.") from None
+        raise UserError(f"The report on {accession} is not as expected: {error}.") from None
     return runs
 
 
 def _fetch(file: RemoteFile, folder: Path) -> None:
     partial = _partial(file, folder)
-    if (have := _size(partial)) < file.size:
-        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
-        response = _get(file.url, headers=headers, stream=True)
-        # A server that ignores Range answers 200, with the whole file.
-        with response, partial.open("ab" if response.status_code == 206 else "wb") as stream:
-            stream.writelines(response.iter_content(1 << 16))
     if _size(partial) < file.size:
-        raise _Retry("the transfer ended early")
+        resume(file.url, partial)
+    if _size(partial) < file.size:
+        raise Damaged("the transfer ended early")
     with partial.open("rb") as stream:
         md5 = hashlib.file_digest(stream, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
     if md5 != file.md5.lower():
         partial.unlink()
-        raise _Retry("it does not match its checksum")
+        raise Damaged("it does not match its checksum")
     partial.replace(folder / file.name)
-
-
-def _get(url: str, **options: object) -> requests.Response:
-    response = requests.get(url, timeout=3 * TIMEOUT_SECONDS, **options)  # type: ignore[arg-type]
-    if not response.ok:
-        response.close()
-        if response.status_code not in (408, 429, 500, 502, 503, 504):
-            raise DataUnavailable(f"{response.url} answered {response.status_code}.")
-        asked = response.headers.get("Retry-After", "")
-        raise _Retry(f"status {response.status_code}", float(asked) if asked.isdigit() else 0.0)
-    return response
-
-
-def _patiently(action: Callable[[], T], what: str) -> T:
-    pauses = iter(PAUSES_SECONDS)
-    while True:
-        try:
-            return action()
-        except (_Retry, requests.RequestException) as error:
-            retry = error if isinstance(error, _Retry) else _Retry(type(error).__name__)
-            if (pause := next(pauses, None)) is None:
-                raise DataUnavailable(f"Could not get {what} ({retry}).") from None
-            sleep(min(max(pause, retry.pause), LONGEST_PAUSE_SECONDS))
 
 
 def _partial(file: RemoteFile, folder: Path) -> Path:

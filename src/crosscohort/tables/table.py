@@ -1,5 +1,6 @@
 """What a reader returns, and what it is given."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,9 +9,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from crosscohort.cache import Cache, code_digest, digest, file_digest
+from crosscohort.cache import (
+    Cache,
+    digest,
+    file_digest,
+    fingerprint,
+    libraries_digest,
+    source_digest,
+)
 from crosscohort.datasets import registry
 from crosscohort.errors import UserError
+from crosscohort.files import user_path
+
+PUBLIC = "public:"
 
 
 @dataclass(frozen=True)
@@ -57,27 +68,41 @@ class Context:
     """Columns that the study uses as ids or cohorts: `007` and `NA` are text there."""
     public: dict[str, Path] = field(default_factory=dict)
     private: list[Path] = field(default_factory=list)
+    inputs: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    """The fingerprint of each file as it was when first asked for, by path or `public:NAME`."""
 
     def fetch(self, name: str) -> Path:
         """A public file, by its name in the registry."""
         if name not in self.public:
             self.public[name] = registry.fetch(name, offline=self.offline)
+            self.inputs[PUBLIC + name] = fingerprint(self.public[name])
         return self.public[name]
 
     def path(self, name: str | Path) -> Path:
         """A file or folder that a parameter file names; `public:NAME` is one in the registry."""
-        if str(name).startswith("public:"):
-            return self.fetch(str(name).removeprefix("public:"))
-        path = self.folder / Path(name).expanduser()
+        if str(name).startswith(PUBLIC):
+            return self.fetch(str(name).removeprefix(PUBLIC))
+        path = self.folder / user_path(name)
         if not path.exists():
             raise UserError(f"{path} does not exist.")
-        self.private.append(path)
+        return self.depend_on(path)
+
+    def depend_on(self, path: Path) -> Path:
+        """Make results go out of date when this file or folder changes, or comes to exist."""
+        # Not resolved, so that a link is followed afresh each time.
+        if (name := str(path.absolute())) not in self.inputs:
+            self.private.append(path)
+            self.inputs[name] = fingerprint(path)
         return path
 
     def parsed(
         self, parse: Callable[..., pd.DataFrame], paths: Sequence[Path], *options: Any
     ) -> pd.DataFrame:
-        """`parse(*paths, *options)`, cached by the files' content and the parser's code."""
-        contents = [file_digest(path) for path in paths]
-        key = digest(parse.__qualname__, code_digest(parse), contents, repr(options))
+        """`parse(*paths, *options)`, cached by the files' content and the code that reads them."""
+        tables = Path(__file__).parent
+        folders = tables, tables.with_name("datasets"), Path(inspect.getfile(parse)).parent
+        code = [source_digest(folder, "**/*.py") for folder in folders], libraries_digest()
+        # A file's name can say its format, or the cohort that it holds.
+        files = [(path.name, file_digest(path)) for path in paths]
+        key = digest(parse.__module__, parse.__qualname__, code, files, options)
         return self.cache.frame(key, lambda: parse(*paths, *options))

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.datasets.insulin.variables import find_columns, harmonise
+from crosscohort.datasets.registry import is_stand_in
 from crosscohort.errors import UserError
 from crosscohort.tables.table import Context
 
 Cycle = Literal[1999, 2001, 2003, 2005, 2007, 2009, 2011, 2013, 2015, 2017]
 CYCLES: tuple[Cycle, ...] = get_args(Cycle)
+DEMOGRAPHICS_1999 = "nhanes/1999/DEMO.xpt.gz"
 
 _LABORATORY_FILES_FROM = {
     1999: "LAB10AM LAB10 LAB13AM LAB13 LAB18 PH",
@@ -86,6 +88,17 @@ def read_cycle(cycle: Cycle, folder: str | None, context: Context) -> pd.DataFra
         survey="NHANES",
         cohort=cycle_name(cycle),
     )
+
+
+def demographics_note(context: Context) -> str:
+    """Which of the two accepted 1999 demographics files was read."""
+    if is_stand_in(DEMOGRAPHICS_1999, context.fetch(DEMOGRAPHICS_1999)):
+        return (
+            "NHANES 1999-2000 demographics come from a reduced stand-in for the CDC's DEMO file, "
+            "which holds only the 3,915 participants of the morning session. Counts of excluded "
+            "participants can differ with the full file."
+        )
+    return "NHANES 1999-2000 demographics come from the CDC's full DEMO file."
 
 
 def bridge_assays(frame: pd.DataFrame, cycle: int) -> pd.DataFrame:

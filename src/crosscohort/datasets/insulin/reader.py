@@ -61,6 +61,8 @@ def read(options: Options, context: Context) -> Table:
             frame = nhanes.bridge_assays(frame, cycle)
         frames.append(frame)
     table = _analysed(frames, options)
+    if nhanes.DEMOGRAPHICS_1999 in public_files(options):
+        table = table.note(nhanes.demographics_note(context))
     # The published protocol stays whole, because its counts are the point of it.
     return _thinned(table) if context.quick and options.protocol == "repaired" else table
 
