@@ -149,3 +149,11 @@ def test_real_counts_match_the_published_study(real_data):
     cycles = frame.groupby("cohort")
     bridged = pd.concat([nhanes.bridge_assays(rows, int(name[:4])) for name, rows in cycles])
     assert ((cohort.homa_ir(bridged) > 2.5) != resistant).sum() == 669
+
+
+def test_the_notes_say_which_1999_demographics_file_was_read(real_data):
+    options = insulin.Options(nhanes=[1999])
+    context = Context(offline=True)
+    rows = len(pd.read_sas(context.fetch(nhanes.DEMOGRAPHICS_1999), format="xport"))
+    notes = " ".join(insulin.read(options, context).notes)
+    assert ("reduced stand-in" in notes) == (rows == 3915) != ("full DEMO file" in notes)

@@ -42,7 +42,10 @@ def run(
     for study in loaded:
         study.engine.workers.cluster()  # A missing GPU or scheduler stops the run here.
 
+    earlier = _earlier_files(loaded)
     failures = _run_with_progress(loaded)
+    for path in sorted(_earlier_files(loaded) - earlier):
+        errors.print(f"What an earlier run wrote is kept in {path}.", soft_wrap=True)
     for name, failure in failures.items():
         errors.print(f"Error: study {name}, {failure}", soft_wrap=True)
     _remove_stale_site([study for study in loaded if study.name in failures])
@@ -57,6 +60,14 @@ def run(
         console.print(f"Site: {site}", soft_wrap=True)
     if failures:
         raise Exit(2 if all(getattr(one, "by_user", True) for one in failures.values()) else 1)
+
+
+def _earlier_files(studies: list["Study"]) -> set[Path]:
+    """Folders of results and saved models that were moved to make way for new ones."""
+    from crosscohort.outputs import SET_ASIDE
+
+    patterns = SET_ASIDE, "models/*.earlier-*"
+    return {path for study in studies for each in patterns for path in study.folder.glob(each)}
 
 
 def _remove_stale_site(failed: list["Study"]) -> None:

@@ -82,17 +82,21 @@ class Context:
         """A file or folder that a parameter file names; `public:NAME` is one in the registry."""
         if str(name).startswith(PUBLIC):
             return self.fetch(str(name).removeprefix(PUBLIC))
+        return self.depend_on(self.locate(name))
+
+    def locate(self, name: str | Path) -> Path:
+        """A folder of which only some files are read. Give each of those to `depend_on`."""
         path = self.folder / user_path(name)
         if not path.exists():
             raise UserError(f"{path} does not exist.")
-        return self.depend_on(path)
+        return path
 
     def depend_on(self, path: Path) -> Path:
         """Make results go out of date when this file or folder changes, or comes to exist."""
         # Not resolved, so that a link is followed afresh each time.
         if (name := str(path.absolute())) not in self.inputs:
-            self.private.append(path)
             self.inputs[name] = fingerprint(path)
+            self.private += [path] if path.exists() else []
         return path
 
     def parsed(

@@ -12,6 +12,7 @@ from crosscohort.tables.frames import read_frame
 from crosscohort.tables.table import Context
 
 _KNHANES_OPTIONAL = ("hours_fasted", "pregnant", "weight", "stratum", "cluster")
+_BIOBANK_FILES = ("release_list_survey.csv", "measure/release_list_measure.csv", "lab_info.csv")
 _SURVEY_ANSWERS = ("AGE", "SEX", "DIABETES")
 
 
@@ -40,14 +41,15 @@ def read_knhanes(name: str, context: Context) -> pd.DataFrame:
 
 def read_taiwan_biobank(name: str, context: Context) -> pd.DataFrame:
     """The baseline visits of one release. It has no insulin, and so no label."""
-    folder = context.path(name)
+    folder = context.locate(name)
+    survey, measures, laboratory = (context.depend_on(folder / file) for file in _BIOBANK_FILES)
     columns = {variable.taiwan_biobank for variable in VARIABLES.values()}
     measured = sorted(columns - {"", "Release_No", *_SURVEY_ANSWERS})
-    answers = _baseline(folder / "release_list_survey.csv", _SURVEY_ANSWERS)
-    raw = answers.join(_baseline(folder / "measure" / "release_list_measure.csv", measured))
+    answers = _baseline(survey, _SURVEY_ANSWERS)
+    raw = answers.join(_baseline(measures, measured))
     raw = raw.assign(FAST_TIME=_hours(raw["FAST_TIME"])).sort_index().reset_index()
     frame = harmonise(raw, "taiwan_biobank", "Taiwan Biobank")
-    if (laboratory := folder / "lab_info.csv").exists():
+    if laboratory.exists():
         frame["MET_ID"] = frame["id"].map(_baseline(laboratory, ["MET_ID"])["MET_ID"])
     return frame.assign(
         no_diabetes=frame["diabetes"] == 0,

@@ -75,7 +75,8 @@ def read_cycle(cycle: Cycle, folder: str | None, context: Context) -> pd.DataFra
     if folder is None:
         paths = [context.fetch(name) for name in public_files(cycle)]
     else:
-        paths = [_find(context.path(folder), stem) for stem in file_stems(cycle)]
+        found = (_find(context.locate(folder), stem) for stem in file_stems(cycle))
+        paths = [context.depend_on(path) for path in found]
     raw = context.parsed(_join_files, paths)
     where = f"NHANES {cycle_name(cycle)}"
     extra = {"ethnicity": "RIDRETH3 RIDRETH1"} | ({"weight_4y": "WTSAF4YR"} if cycle < 2003 else {})
