@@ -15,15 +15,22 @@ concurrency:
 jobs:
   build:
     runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pages: read
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
-      # The chapters are committed already executed, so only the renderer is needed.
-      - run: pip install --constraint constraints.txt jupyter-book
+      - id: pages
+        uses: actions/configure-pages@v6
+      # The chapters are committed already executed. hatchling builds the wheel that the site serves.
+      - run: pip install --constraint constraints.txt jupyter-book hatchling
       - run: jupyter-book build --warningiserror --keep-going .
-      - uses: actions/upload-pages-artifact@v3
+        env:
+          CROSSCOHORT_SITE: ${{ steps.pages.outputs.base_url }}
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -38,4 +45,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -17,6 +17,8 @@ from crosscohort.report.plots import AUC_AXIS, draw_intervals
 from crosscohort.stats.auc import Estimate
 from crosscohort.tables.frames import write_frame
 
+FIRST_LESSON = "00_by_hand"
+
 
 class Pair(NamedTuple):
     optimistic: Estimate
@@ -44,8 +46,8 @@ def _random_split_and_headline(summary: Summary) -> Pair | None:
     for name, task in list(summary["tasks"].items())[:1]:
         optimistic = fact_of(summary, f"{name}_random_split_auc")
         if optimistic and task["headline"]["auc"] is not None:
-            note = "rows mixed, or people kept apart; one cohort" * task["internal_validation"]
-            return Pair(optimistic, headline_of(task), note)
+            note = "rows mixed, or people kept apart; one cohort"
+            return Pair(optimistic, headline_of(task), note if task["internal_validation"] else "")
     return None
 
 
@@ -56,21 +58,29 @@ def prominence(spec: StudySpec, summary: Summary) -> tuple[bool, bool, float]:
     return True, not pair.note, pair.optimistic.value - pair.sound.value
 
 
-def write_overview(studies: Mapping[str, tuple[StudySpec, Summary]], folder: Path) -> None:
+def write_overview(
+    studies: Mapping[str, tuple[StudySpec, Summary]], folder: Path, taught: str = ""
+) -> None:
+    """`taught` is the study whose first lesson the page links to."""
     summaries = [summary for _, summary in studies.values()]
     simulated = any(summary["data"] == "simulated" for summary in summaries)
     markup = html.banner(simulated, any(summary["quick"] for summary in summaries))
     pairs, items = {}, []
     for name, (spec, summary) in studies.items():
-        title = (spec.title or name) + " (SIMULATED)" * (summary["data"] == "simulated")
+        title = spec.title or name
+        if summary["data"] == "simulated":
+            title += " (SIMULATED)"
         if pair := pair_of(spec, summary):
             pairs[title] = pair
-        answers = summary["answers"]
+        answers = {key: text for key, text in summary["answers"].items() if key != FIRST_LESSON}
         answer = answers.get(spec.key_chapter) or next(iter(answers.values()), "")
         link = f'<a href="studies/{name}/index.html">{escape(title)}</a>'
         items.append(f"<dt>{link}</dt><dd>{escape(answer)}</dd>")
     if pairs:
         markup += _figure(pairs, folder, simulated)
+    if taught:
+        link = f'<a href="studies/{taught}/{FIRST_LESSON}.html">The first lesson</a>'
+        markup += f"<p>{link} makes this comparison by hand, in pandas and scikit-learn.</p>"
     markup += f'<dl class="cc-findings">{"".join(items)}</dl>'
     write_text(folder / "overview.html", html.output(markup) + "\n")
 
@@ -105,7 +115,7 @@ def _finding(usual: list[Pair]) -> str:
     loss = max(pair.optimistic.value - pair.sound.value for pair in usual)
     if loss < 0.005:
         return "A random split does not overstate the AUC in unseen cohorts here"
-    bound = "up to " * (len(usual) > 1)
+    bound = "up to " if len(usual) > 1 else ""
     return f"A random split overstates the AUC in unseen cohorts by {bound}{loss:.2f}"
 
 
@@ -121,7 +131,7 @@ def _draw_pairs(axes: Axes, pairs: dict[str, Pair], measure: str) -> None:
             place = value, row + 2.6 * offset, format(value, digits)
             axes.text(*place, ha="center", va="center", size=8, bbox=style.CLEARING)
     labels = [
-        fill(style.short(name, 88), 46) + f"\n({style.short(pair.note, 50)})" * bool(pair.note)
+        fill(style.short(name, 88), 46) + (f"\n({style.short(pair.note, 50)})" if pair.note else "")
         for name, pair in pairs.items()
     ]
     axes.set_yticks(range(len(pairs)), labels)

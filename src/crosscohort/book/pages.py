@@ -1,7 +1,9 @@
 """A finished study as pages: its opening page, its chapters, and the single-file report."""
 
 import re
+import sys
 from html import escape
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 import nbformat
@@ -10,8 +12,10 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
 from crosscohort import resources
-from crosscohort.book.cells import as_page, html_cell, page_of, with_header
+from crosscohort.book import cells
 from crosscohort.book.execute import executed_path
+from crosscohort.book.rendering import render_outputs
+from crosscohort.engine.design import reader_options
 from crosscohort.parameters import Published, StudySpec
 from crosscohort.report import html
 from crosscohort.stats.auc import Estimate
@@ -73,8 +77,10 @@ def opening_page(spec: StudySpec, summary: Summary, *, links: bool = True) -> No
         title = f'<a href="{chapter}.html">{title}</a>' if links else title
         findings.append(f"<dt>{title}</dt><dd>{escape(answer)}</dd>")
     sections["## Findings"] = f'<dl class="cc-findings">{"".join(findings)}</dl>'
-    real = "The text below describes the real study, which this run imitates.\n\n" * simulated
-    sections["## Data and design"] = spec.background and html.paragraphs(real + spec.background)
+    real = "The text below describes the real study, which this run imitates." if simulated else ""
+    sections["## Data and design"] = spec.background and html.paragraphs(
+        f"{real}\n\n{spec.background}"
+    )
     if spec.published and not simulated:
         rows = [(row.measure, row.value, ours(summary, row)) for row in spec.published]
         table = pd.DataFrame(rows, columns=["Measure", "Published", "Ours"])
@@ -82,12 +88,12 @@ def opening_page(spec: StudySpec, summary: Summary, *, links: bool = True) -> No
         reasons = [row.why for row in spec.published]
         sections["## Published vs. ours"] = html.table(table, caption, folded=False, notes=reasons)
     sections["## Limits"] = html.bullets(spec.limits) if spec.limits else ""
-    return page_of(
+    return cells.notebook_of(
         [
             cell
             for heading, body in sections.items()
             if body or heading.startswith("# ")
-            for cell in (new_markdown_cell(heading), html_cell(html.output(body)))
+            for cell in (new_markdown_cell(heading), cells.html_cell(html.output(body)))
         ]
     )
 
@@ -103,26 +109,61 @@ def _task_table(summary: Summary) -> str:
 
 
 def chapter_pages(study: Study) -> dict[str, NotebookNode]:
-    """A bundled study's pages can be rerun on Colab. A user's own leave its parameters out."""
-    pages = {}
+    """Each chapter with its answer first, its parameters, and no trace of when or where it ran."""
+    run, pages = study.parameters, {}
+    parameters = cells.parameters_text(shareable_study(study), run.seed, run.quick)
+    places = [run.output, run.folder, Path.cwd(), Path.home(), resources.ROOT, Path(sys.prefix)]
     for chapter in study.spec.chapters:
-        page = as_page(nbformat.read(executed_path(study, chapter), 4))
-        heading, *rest = page.cells[0].source.split("\n")
-        page.cells[0].source = "\n".join([f"{heading} *{_plain(study.title)}*", *rest])
-        if study.bundled:
-            path = f"book/studies/{study.name}/{chapter}.ipynb"
-            page = with_header(page, path, study.name, study.seed)
-        pages[chapter] = page
+        body = cells.body(nbformat.read(executed_path(study, chapter), 4))
+        render_outputs(body, [place.resolve() for place in places])
+        leading = [markup for cell in body for markup in _take_leading(cell)]
+        page = cells.page_of(
+            body,
+            list(map(cells.html_cell, leading)),
+            parameters,
+            subtitle=_plain(study.title),
+            skipped=any('cc-skipped cc-answer"' in markup for markup in leading),
+        )
+        pages[chapter] = cells.with_prose(page, nbformat.read(resources.notebooks()[chapter], 4))
     return pages
 
 
+def _take_leading(cell: NotebookNode) -> list[str]:
+    # Users' text is escaped, so only the boxes' own tags can match.
+    box = re.compile(r'<div class="admonition [^"]*cc-(answer|banner)"')
+    leading = [one for one in cell.get("outputs", []) if box.search(one.data["text/html"])]
+    for output in leading:
+        cell.outputs.remove(output)
+    return [output.data["text/html"] for output in leading]
+
+
+def shareable_study(study: Study) -> str | dict[str, Any]:
+    """The study's mapping, or only a name for it if it could name a person or a folder."""
+    mapping, spec = study.parameters.study, study.spec
+    readers = [reader_options(spec.task(name).data)[0] for name in spec.task_names]
+    public = study.bundled and all(hasattr(reader, "simulate") for reader in readers)
+    if isinstance(mapping, dict) and (public or not _is_private(mapping)):
+        return mapping
+    return study.name if study.bundled else f"{study.name}.yml"
+
+
+def _is_private(value: Any) -> bool:
+    """Whether it picks rows by their values, or holds an address or a path out of its folder."""
+    if isinstance(value, dict):
+        return bool(value.get("where")) or _is_private([*value, *value.values()])
+    if isinstance(value, list):
+        return any(map(_is_private, value))
+    text = str(value)
+    rooted = PurePosixPath(text).is_absolute() or PureWindowsPath(text).anchor
+    return bool(rooted or re.match(r"~|\.\.[/\\]|\w+://", text))
+
+
 def report(study: Study, summary: Summary) -> str:
-    """One HTML file, with no script and nothing to fetch."""
+    """One HTML file, with no code, no script and nothing to fetch."""
     from nbconvert import HTMLExporter
 
     pages = [opening_page(study.spec, summary, links=False), *chapter_pages(study).values()]
-    cells = [cell for page in pages for cell in page.cells]
-    shown = [cell for cell in cells if "colab-link" not in cell.metadata.get("tags", [])]
+    shown = [cell for page in pages for cell in page.cells if "remove-cell" not in cells.tags(cell)]
     exporter = HTMLExporter(
         template_name="basic",
         exclude_input=True,
@@ -130,7 +171,7 @@ def report(study: Study, summary: Summary) -> str:
         exclude_output_prompt=True,
         exclude_anchor_links=True,
     )
-    body = exporter.from_notebook_node(page_of(shown))[0]
+    body = exporter.from_notebook_node(cells.notebook_of(shown))[0]
     style = (resources.ROOT / "book/static/book.css").read_text(encoding="utf-8")
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'

@@ -1,6 +1,5 @@
 """Copy finished real runs into the repository's `book/studies/`."""
 
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,12 +7,14 @@ from pathlib import Path
 import nbformat
 
 from crosscohort import resources, results
-from crosscohort.book.cells import with_header
+from crosscohort.book.cells import with_prose
 from crosscohort.book.execute import is_current
+from crosscohort.book.extension import is_checkout, repository_source
+from crosscohort.book.pages import opening_page
 from crosscohort.book.reference import parameter_reference, source_reference
 from crosscohort.book.site import STUDIES, summary_of, write_contents, write_study
 from crosscohort.errors import UserError
-from crosscohort.files import read_json, write_text
+from crosscohort.files import read_json, write_bytes, write_text
 from crosscohort.study import Study
 
 MOST_BYTES = 15_000_000
@@ -22,32 +23,49 @@ MOST_BYTES = 15_000_000
 def publish(names: Sequence[str], output: Path) -> None:
     """Publish these studies, if any, then refresh everything that is derived from settings."""
     root = resources.ROOT
-    if not (root / "pyproject.toml").is_file():
+    if not is_checkout(root):
         raise UserError("Publishing needs a clone of the repository, installed with `pip -e`.")
     studies = [_finished(name, output) for name in names]
     with tempfile.TemporaryDirectory(dir=root / "book", prefix=".publishing-") as scratch:
-        staged = Path(scratch, "studies")
-        (root / STUDIES).mkdir(exist_ok=True)
-        shutil.copytree(root / STUDIES, staged)
+        staged = Path(scratch)
         for study in studies:
-            shutil.rmtree(staged / study.name, ignore_errors=True)
             write_study(study, staged / study.name)
             chapters = results.chapter_summaries(study.folder, study.spec.chapters)
             write_text(staged / study.name / "chapters.json", chapters)
-        _check(staged, [Path.home(), output.resolve(), root])
-        (root / STUDIES).rename(Path(scratch, "previous"))
-        staged.rename(root / STUDIES)
+        new = {path.relative_to(staged): path for path in staged.glob("*/*")}
+        old = {path.relative_to(root / STUDIES): path for path in root.glob(f"{STUDIES}/*/*")}
+        _check(old | new, [Path.home(), output.resolve(), root])
+        for study in studies:
+            _remove_dropped_chapters(study, root / STUDIES / study.name)
+        for name, path in new.items():
+            write_bytes(root / STUDIES / name, path.read_bytes())
 
     summaries = {path.parent.name: path for path in root.glob(f"{STUDIES}/*/summary.json")}
-    published = [name for name in resources.bundled_studies() if name in summaries]
-    write_contents({n: (Study.load(n).spec, read_json(summaries[n])) for n in published}, root)
+    published = {
+        name: (Study.load(name).spec, read_json(summaries[name]))
+        for name in resources.bundled_studies()
+        if name in summaries
+    }
+    write_contents(published, root)
     write_text(root / "book/manual/parameters.md", parameter_reference())
     write_text(root / "book/manual/data-sources.md", source_reference())
-    for path in [*resources.notebooks().values(), *root.glob(f"{STUDIES}/*/[0-9]*.ipynb")]:
-        notebook = nbformat.read(path, 4)
-        where = path.relative_to(root).as_posix()
-        linked = with_header(notebook, where, **notebook.metadata["crosscohort"])
-        write_text(path, nbformat.writes(linked) + "\n")
+    # Colab opens these files as they are committed, so they say what to install.
+    source = repository_source(root)
+    for name, (spec, summary) in published.items():
+        folder, pages = root / STUDIES / name, {"index": opening_page(spec, summary)}
+        for chapter in summary["answers"]:
+            page = nbformat.read(folder / f"{chapter}.ipynb", 4)
+            notebook = nbformat.read(resources.notebooks()[chapter], 4)
+            pages[chapter] = with_prose(page, notebook, source)
+        for chapter, page in pages.items():
+            write_text(folder / f"{chapter}.ipynb", nbformat.writes(page) + "\n")
+
+
+def _remove_dropped_chapters(study: Study, folder: Path) -> None:
+    """The last summary lists what was published, so no other file is removed."""
+    if (folder / "summary.json").is_file():
+        for chapter in read_json(folder / "summary.json")["answers"].keys() - study.spec.chapters:
+            (folder / f"{chapter}.ipynb").unlink(missing_ok=True)
 
 
 def _finished(name: str, output: Path) -> Study:
@@ -63,10 +81,10 @@ def _finished(name: str, output: Path) -> Study:
     return study
 
 
-def _check(folder: Path, private: list[Path]) -> None:
-    files = [path for path in folder.rglob("*") if path.is_file()]
-    if (size := sum(path.stat().st_size for path in files)) > MOST_BYTES:
+def _check(published: dict[Path, Path], private: list[Path]) -> None:
+    files = {name: path.read_bytes() for name, path in published.items() if path.is_file()}
+    if (size := sum(map(len, files.values()))) > MOST_BYTES:
         raise UserError(f"The chapters take {size / 1e6:.1f} MB; the limit is 15 MB.")
-    for path in files:
-        if any(f"{place}/".encode() in path.read_bytes() for place in private if place.name):
-            raise UserError(f"{path.relative_to(folder)} shows a path on this machine.")
+    for name, content in files.items():
+        if any(f"{place}/".encode() in content for place in private if place.name):
+            raise UserError(f"{name} shows a path on this machine.")

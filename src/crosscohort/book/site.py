@@ -1,25 +1,28 @@
 """Lay finished studies out as a Jupyter Book, and build it."""
 
-import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import nbformat
 import yaml
 
 from crosscohort import resources
 from crosscohort.book.execute import executed_path, software_digest
-from crosscohort.book.overview import prominence, write_overview
+from crosscohort.book.extension import install_source, repository
+from crosscohort.book.overview import FIRST_LESSON, prominence, write_overview
 from crosscohort.book.pages import Summary, chapter_pages, chapter_title, opening_page
 from crosscohort.cache import digest, file_digest, source_digest
-from crosscohort.files import read_json, write_json, write_text
+from crosscohort.files import read_json, write_bytes, write_json, write_text
+from crosscohort.outputs import Outputs
 from crosscohort.parameters import StudySpec
 from crosscohort.study import Study
 
 STUDIES = "book/studies"
+_SOURCES = ("_config.yml", "_toc.yml", "book/*.md", "book/manual/*.md", "book/static/*.css")
 
 
 class BuildFailed(Exception):
@@ -32,7 +35,9 @@ def summary_of(study: Study) -> Summary:
 
 def pages_digest(study: Study) -> str:
     executed = [file_digest(executed_path(study, chapter)) for chapter in study.spec.chapters]
-    return digest(executed, software_digest(), source_digest(resources.ROOT, "book/static/*"))
+    prose = [file_digest(resources.notebooks()[chapter]) for chapter in study.spec.chapters]
+    style = source_digest(resources.ROOT, "book/static/*.css")
+    return digest(executed, prose, software_digest(), style)
 
 
 def write_study(study: Study, folder: Path) -> None:
@@ -46,10 +51,15 @@ def write_study(study: Study, folder: Path) -> None:
 def write_contents(studies: Mapping[str, tuple[StudySpec, Summary]], root: Path) -> None:
     """The front page's overview, and a part per study after the first part of `_toc.yml`."""
     studies = dict(sorted(studies.items(), key=lambda study: prominence(*study[1]), reverse=True))
-    write_overview(studies, root / STUDIES)
-    toc = yaml.safe_load((resources.ROOT / "_toc.yml").read_bytes())
-    first, *rest = [part for part in toc["parts"] if STUDIES not in str(part)]
-    parts = [
+    # The most prominent study that has the first lesson lends it to the first part.
+    taught = [name for name, (spec, _) in studies.items() if FIRST_LESSON in spec.chapters][:1]
+    write_overview(studies, root / STUDIES, *taught)
+    first, *rest = yaml.safe_load((resources.ROOT / "_toc.yml").read_bytes())["parts"]
+    first["chapters"] = [
+        *(_entry(name, FIRST_LESSON) for name in taught),
+        *(entry for entry in first["chapters"] if STUDIES not in entry["file"]),
+    ]
+    parts: list[dict[str, Any]] = [
         {
             "caption": spec.title or name,
             "chapters": [
@@ -57,40 +67,48 @@ def write_contents(studies: Mapping[str, tuple[StudySpec, Summary]], root: Path)
                     "file": f"{STUDIES}/{name}/index",
                     "title": "Question and findings",
                     "sections": [
-                        {"file": f"{STUDIES}/{name}/{page}", "title": chapter_title(page)}
+                        entry
                         for page in spec.chapters
+                        if (entry := _entry(name, page)) not in first["chapters"]
                     ],
                 }
             ],
         }
         for name, (spec, _) in studies.items()
     ]
-    toc["parts"] = [first, *parts, *rest]
+    for part in parts:
+        if not part["chapters"][0]["sections"]:
+            del part["chapters"][0]["sections"]
+    manual = [part for part in rest if STUDIES not in str(part)]
+    toc = {"format": "jb-book", "root": "book/index", "parts": [first, *parts, *manual]}
     write_text(root / "_toc.yml", yaml.safe_dump(toc, sort_keys=False, allow_unicode=True))
+
+
+def _entry(study: str, chapter: str) -> dict[str, str]:
+    return {"file": f"{STUDIES}/{study}/{chapter}", "title": chapter_title(chapter)}
 
 
 def build_site(studies: Sequence[Study], output: Path) -> Path:
     """Build `output/_build/html` from these studies and the manual, unless it is up to date."""
-    site = output / "_build" / "html"
-    manual = [source_digest(resources.ROOT, pattern) for pattern in ("book/**/*.md", "_*.yml")]
-    stamp = digest([(study.name, pages_digest(study)) for study in studies], manual)
-    if (site / f".{stamp}").exists():
+    outputs, site, home = Outputs(output / "_build"), output / "_build/html", resources.ROOT
+    sources = [path for pattern in _SOURCES for path in sorted(home.glob(pattern))]
+    pages = [(study.name, pages_digest(study)) for study in studies]
+    stamp = digest(pages, list(map(file_digest, sources)), repository(home), install_source(home))
+    if (site / f".{stamp}").exists() and outputs.is_complete("site"):
         return site / "index.html"
-    with tempfile.TemporaryDirectory(dir=output, prefix=".book-") as scratch:
-        root = Path(scratch, "source")
-        shutil.copytree(resources.ROOT / "book", root / "book", ignore=lambda *_: ["studies"])
-        shutil.copyfile(resources.ROOT / "_config.yml", root / "_config.yml")
+    with tempfile.TemporaryDirectory(dir=output.resolve(), prefix=".book-") as scratch:
+        root = Path(scratch)
+        for path in sources:
+            write_bytes(root / path.relative_to(home), path.read_bytes())
         for study in studies:
             write_study(study, root / STUDIES / study.name)
         write_contents({study.name: (study.spec, summary_of(study)) for study in studies}, root)
-        start = "from jupyter_book.cli.main import main; main()"
-        command = [sys.executable, "-c", start, "build", "-q", "-W", "--keep-going", str(root)]
-        built = subprocess.run(command, capture_output=True, text=True, check=False)
+        # -P keeps the working folder off the import path, so no script of the user's is run.
+        start = [sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()"]
+        command = [*start, "build", "-q", "-W", "--keep-going", "."]
+        built = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
         if built.returncode:
             raise BuildFailed(built.stderr.split("Traceback")[0].strip() or built.stderr)
         (root / "_build/html" / f".{stamp}").touch()
-        site.parent.mkdir(exist_ok=True)
-        if site.exists():
-            site.rename(Path(scratch, "previous"))
-        (root / "_build/html").rename(site)
+        outputs.install(root / "_build/html", site, "site")
     return site / "index.html"
