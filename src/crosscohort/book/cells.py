@@ -28,7 +28,8 @@ if "google.colab" in sys.modules:
     if not any(distributions(name="crosscohort")):
         from google.colab import files
 
-        source = {source}  # A wheel's address, or git+ and a repository's.
+        # A wheel's address, or git+ and a repository's.
+        source = {source}
         if not source:
             print("Upload crosscohort's wheel. Every chapter of the book links to it.")
             (source,) = files.upload()
@@ -36,6 +37,7 @@ if "google.colab" in sys.modules:
     subprocess.run([sys.executable, "-m", "crosscohort.colab"], check=True)"""
 
 _PARAMETERS = """\
+# The parameters. `study` is a mapping, a bundled study's name or a parameter file's path.
 seed = {seed}
 quick = {quick}
 offline = False

@@ -22,6 +22,8 @@ from crosscohort.stats.auc import Estimate
 from crosscohort.study import Study
 
 Summary = dict[str, Any]
+# These come last in the parameters cell, after what decides the analysis.
+_PROSE = ("question", "background", "limits", "published", "contrast")
 
 
 def headline_of(task: dict[str, Any]) -> Estimate:
@@ -143,7 +145,7 @@ def shareable_study(study: Study) -> str | dict[str, Any]:
     readers = [reader_options(spec.task(name).data)[0] for name in spec.task_names]
     public = study.bundled and all(hasattr(reader, "simulate") for reader in readers)
     if isinstance(mapping, dict) and (public or not _is_private(mapping)):
-        return mapping
+        return dict(sorted(mapping.items(), key=lambda item: item[0] in _PROSE))
     return study.name if study.bundled else f"{study.name}.yml"
 
 

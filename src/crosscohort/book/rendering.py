@@ -26,7 +26,7 @@ _TABLE_TAGS = "table tbody td th thead tr"
 _ATTRIBUTES = {"checked", "class", "colspan", "for", "id", "rowspan", "type"}
 # A fitted estimator's diagram lists levels and fitted values, which may be one person's.
 _LEFT_OUT = (
-    "script, style, .features, details:has(> table .fitted-att-type), .param-doc-description, "
+    "script, style, .features, details:has(.fitted-att-type), .param-doc-description, "
     ".sk-estimator-doc-link, .sk-text-repr-fallback"
 )
 
