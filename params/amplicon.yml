@@ -1,6 +1,6 @@
 seed: 0
 study:
-  format: 1
+  format: 2
   name: amplicon
   title: 16S reads in irritable bowel syndrome
   question: Does a reference-free model of 16S reads recognise irritable bowel syndrome in new studies?

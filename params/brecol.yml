@@ -1,6 +1,6 @@
 seed: 0
 study:
-  format: 1
+  format: 2
   name: brecol
   title: BreCol, cancer from 16S reads
   question: Do microbiome classifiers of breast and colorectal cancer hold up in studies published later?

@@ -1,6 +1,6 @@
 seed: 0
 study:
-  format: 1
+  format: 2
   name: ibd
   title: Gut bacteria and IBD, by 16S
   question: >-
@@ -93,7 +93,13 @@ study:
           select_l1: 0.1
           early_stopping: 30
           threshold: f1
-          params: {rounds: 500, depth: 6, rate: 0.05, row_share: 0.8, tree_share: 0.8, stop_on_auc: true}
+          params:
+            n_estimators: 500
+            max_depth: 6
+            learning_rate: 0.05
+            subsample: 0.8
+            colsample_bytree: 0.8
+            eval_metric: auc
     ibd_vs_control: {title: IBD vs control, positive: [CD, UC], negative: control}
     three_class: {title: "Control, Crohn or UC", classes: [control, CD, UC]}
     hmp2:

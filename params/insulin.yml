@@ -1,6 +1,6 @@
 seed: 0
 study:
-  format: 1
+  format: 2
   name: insulin
   title: Insulin resistance from a routine blood panel
   question: >-
@@ -37,7 +37,7 @@ study:
     label: CatBoost (top 20)
     columns: &all [241 features]
     top_k: 20
-    params: &trees {rounds: 200, rate: 0.08, level_share: 0.25}
+    params: &trees {iterations: 200, learning_rate: 0.08, rsm: 0.25}
 
   tasks:
     insulin_resistance:
@@ -48,7 +48,7 @@ study:
         - &xgboost
           name: xgboost
           columns: *all
-          params: &shallow {rounds: 150, rate: 0.08, depth: 3, tree_share: 0.25}
+          params: &shallow {n_estimators: 150, learning_rate: 0.08, max_depth: 3, colsample_bytree: 0.25}
           calibration: none
         - &lightgbm {name: lightgbm, columns: *all, params: *shallow, calibration: none}
         - {name: vote, members: [*catboost, *xgboost, *lightgbm], calibration: none}
@@ -74,7 +74,13 @@ study:
       model:
         name: catboost
         columns: *all
-        params: {rounds: 973, depth: 4, rate: 0.0139, l2: 9.816, level_share: 0.501, borders: 254}
+        params:
+          iterations: 973
+          depth: 4
+          learning_rate: 0.0139
+          l2_leaf_reg: 9.816
+          rsm: 0.501
+          border_count: 254
         weights: [classes]
         calibration: none
 
@@ -103,7 +109,7 @@ study:
   ablation:
     model: {<<: *xgboost, label: XGBoost on 241 features}
     variants:
-      9 features: {columns: [9 features], params: &narrow {rounds: 150, rate: 0.08, depth: 3}}
+      9 features: {columns: [9 features], params: &narrow {n_estimators: 150, learning_rate: 0.08, max_depth: 3}}
       17 features: {columns: [17 features], params: *narrow}
       57 features: {columns: [57 features]}
       17 features without glucose:

@@ -1,6 +1,6 @@
 seed: 0
 study:
-  format: 1
+  format: 2
   name: listeria
   title: Listeria in soil
   question: >-
@@ -89,7 +89,7 @@ study:
   cohort_word: grid cell
   tasks:
     presence: {title: Listeria present, outcome: Listeria, positive: present}
-  model: {name: catboost, params: {rounds: 300, depth: 6, borders: 32}, threshold: f1}
+  model: {name: catboost, params: {iterations: 300, depth: 6, border_count: 32}, threshold: f1}
   compare:
     - {name: kriging, label: Kriging (coordinates only), columns: [coordinates]}
     - random_forest
@@ -113,5 +113,11 @@ study:
     replication:
       name: catboost
       label: Published protocol
-      params: {rounds: 20000, depth: 8, rate: 0.03, l2: 3, borders: 254, stop_on_auc: true}
+      params:
+        iterations: 20000
+        depth: 8
+        learning_rate: 0.03
+        l2_leaf_reg: 3
+        border_count: 254
+        eval_metric: AUC
       early_stopping: 300

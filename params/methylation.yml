@@ -1,6 +1,6 @@
 seed: 0
 study:
-  format: 1
+  format: 2
   name: methylation
   title: Differential methylation
   question: Do the CpGs that differ between two groups still differ once the groups' make-up is allowed for?

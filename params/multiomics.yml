@@ -1,6 +1,6 @@
 seed: 2026
 study:
-  format: 1
+  format: 2
   name: multiomics
   title: Colorectal cancer from several kinds of data
   question: >-

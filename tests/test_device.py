@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from crosscohort import device
 from crosscohort.errors import UserError
-from crosscohort.models.boosters import CatBoost, XGBoost
+from crosscohort.models import catalogue
 
 X, Y = np.random.default_rng(0).normal(size=(30, 3)), np.arange(30) % 2
 
@@ -58,6 +58,10 @@ def t4(monkeypatch, tmp_path):
 
 def forest(**params):
     return RandomForestClassifier(n_estimators=2, **params)
+
+
+def booster(name, **params):
+    return catalogue.build(name, {"n_estimators": 2} | params, continuous=False, rows=len(X))
 
 
 def test_without_a_gpu_auto_is_the_cpu_and_cuda_is_an_error(monkeypatch):
@@ -119,21 +123,40 @@ def test_a_missing_library_or_a_full_card_is_noted(t4, monkeypatch):
 
 
 @pytest.mark.skipif(device.gpu_memory() > 0, reason="the boosters would reach the real GPU")
-@pytest.mark.parametrize("kind", [XGBoost, CatBoost])
-def test_a_booster_that_cannot_reach_the_gpu_is_recorded_as_cpu(t4, kind):
-    _, backend, note = device.fit(kind(rounds=2), "cuda", X, Y)
+@pytest.mark.parametrize("name", ["xgboost", "catboost"])
+def test_a_booster_that_cannot_reach_the_gpu_is_recorded_as_cpu(t4, name):
+    _, backend, note = device.fit(booster(name), "cuda", X, Y)
     assert backend == "cpu" and "cannot use the GPU" in note
 
 
-def test_catboost_keeps_column_sampling_by_staying_on_the_cpu(t4, monkeypatch):
-    pytest.importorskip("catboost")
+@pytest.mark.parametrize(
+    ("name", "argument", "value"), [("xgboost", "device", "cuda"), ("catboost", "task_type", "GPU")]
+)
+def test_a_booster_is_fitted_on_the_gpu_with_its_arguments(t4, monkeypatch, name, argument, value):
+    model, seen = booster(name, learning_rate=0.25), {}
+    monkeypatch.setitem(device._REACHES_GPU, name, lambda library: True)
+    monkeypatch.setattr(type(model), "fit", lambda self, X, y: seen.update(self.get_params()))
+    assert device.fit(model, "cuda", X, Y)[1:] == (f"{name} (cuda)", None)
+    assert (seen[argument], seen["learning_rate"]) == (value, 0.25)
+
+
+@pytest.mark.parametrize("params", [{"colsample_bylevel": 0.5}, {"eval_metric": "AUC"}])
+def test_catboost_keeps_what_a_gpu_lacks_by_staying_on_the_cpu(t4, monkeypatch, params):
     monkeypatch.setattr("catboost.utils.get_gpu_device_count", lambda: 1)
-    assert "level_share" in device.fit(CatBoost(rounds=2, level_share=0.5), "cuda", X, Y)[2]
+    assert "neither `rsm`" in device.fit(booster("catboost", **params), "cuda", X, Y)[2]
 
 
-def test_a_model_cannot_choose_its_own_device():
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("xgboost", {"device": "cuda"}),
+        ("catboost", {"task_type": "GPU"}),
+        ("lightgbm", {"device": "gpu"}),
+    ],
+)
+def test_a_model_cannot_choose_its_own_device(name, params):
     with pytest.raises(UserError, match="--device"):
-        device.fit(XGBoost(device="cuda"), "cpu", X, Y)
+        device.fit(booster(name, **params), "cpu", X, Y)
 
 
 def test_cupy_is_for_large_assignments(t4, monkeypatch):

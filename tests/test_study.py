@@ -16,7 +16,7 @@ MINIMAL = "study: {name: mine, data: {path: t.csv}, outcome: y, positive: a, coh
 @pytest.mark.parametrize("path", PARAMETER_FILES, ids=lambda path: path.stem)
 def test_parameter_files_state_their_format(path):
     assert Study.load(path).name == path.stem
-    assert resources.read_parameters(path)["study"]["format"] == 1
+    assert resources.read_parameters(path)["study"]["format"] == 2
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_parameter_files_state_their_format(path):
         (MINIMAL + ", tasks: {a: {data: {pth: x}}}}", "did you mean 'path'"),
         (MINIMAL + ", chapters: [03_groupd_cv]}", "did you mean '03_grouped_cv'"),
         (MINIMAL + ", cohort: d}", "repeated key 'cohort'"),
-        (MINIMAL + ", format: 2}", "later release"),
+        (MINIMAL + ", format: 3}", "later release"),
         (MINIMAL.replace("mine", "../up") + "}", "study.name"),
         (MINIMAL, "not valid YAML"),
         ("a,b\n1,2", "not a parameter file"),

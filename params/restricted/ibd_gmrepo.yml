@@ -2,7 +2,7 @@
 # from GMrepo (https://gmrepo.humangut.info), copy this file, and point `data` at them.
 seed: 42
 study:
-  format: 1
+  format: 2
   name: ibd_gmrepo
   title: Gut bacteria and IBD, in GMrepo
   question: >-
@@ -59,7 +59,14 @@ study:
         select_l1: 0.1
         early_stopping: 30
         threshold: f1
-        params: {rounds: 500, depth: 6, rate: 0.05, borders: 256, row_share: 0.8, tree_share: 0.8, stop_on_auc: true}
+        params:
+          n_estimators: 500
+          max_depth: 6
+          learning_rate: 0.05
+          max_bin: 256
+          subsample: 0.8
+          colsample_bytree: 0.8
+          eval_metric: auc
     three_class:
       title: Control, Crohn or UC
       classes: [control, CD, UC]
@@ -69,7 +76,13 @@ study:
         columns: [species]
         select_l1: 0.1
         early_stopping: 30
-        params: {rounds: 300, depth: 6, rate: 0.1, borders: 256, row_share: 0.8, tree_share: 0.8}
+        params:
+          n_estimators: 300
+          max_depth: 6
+          learning_rate: 0.1
+          max_bin: 256
+          subsample: 0.8
+          colsample_bytree: 0.8
 
   chapters: ["01", "02", "03", "04", "05", "06", "07"]
   ablation:

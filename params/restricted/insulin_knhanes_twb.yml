@@ -3,7 +3,7 @@
 # It has been run only on generated files in these layouts.
 seed: 0
 study:
-  format: 1
+  format: 2
   name: insulin_knhanes_twb
   title: Insulin resistance in the US, Korea and Taiwan
   question: >-
@@ -39,7 +39,7 @@ study:
     label: CatBoost (top 20)
     columns: &all [241 features]
     top_k: 20
-    params: &pooled_trees {rounds: 371, depth: 4, rate: 0.0533, l2: 4.065, level_share: 0.989}
+    params: &pooled_trees {iterations: 371, depth: 4, learning_rate: 0.0533, l2_leaf_reg: 4.065, rsm: 0.989}
 
   tasks:
     # With two surveys, leaving one out is transfer in both directions.
@@ -65,7 +65,7 @@ study:
       model: &published
         name: catboost
         columns: *all
-        params: {<<: *pooled_trees, borders: 254}
+        params: {<<: *pooled_trees, border_count: 254}
         weights: [classes]
         calibration: none
     replication_vote:
@@ -77,16 +77,16 @@ study:
         weights: [classes]
         calibration: none
         members:
-          - {name: catboost, params: {<<: *pooled_trees, borders: 254}}
+          - {name: catboost, params: {<<: *pooled_trees, border_count: 254}}
           - name: xgboost
             params:
-              {rounds: 345, depth: 3, rate: 0.0574, l2: 9.947, l1: 2.459, level_share: 0.771,
-               tree_share: 0.856, row_share: 0.669, min_child_weight: 2.135, gamma: 2.943,
-               borders: 256}
+              {n_estimators: 345, max_depth: 3, learning_rate: 0.0574, reg_lambda: 9.947, reg_alpha: 2.459, colsample_bylevel: 0.771,
+               colsample_bytree: 0.856, subsample: 0.669, min_child_weight: 2.135, gamma: 2.943,
+               max_bin: 256}
           - name: lightgbm
             params:
-              {rounds: 999, depth: 3, rate: 0.0154, l2: 2.087, l1: 6.18, tree_share: 0.669,
-               min_child_weight: 1.205, borders: 255}
+              {n_estimators: 999, max_depth: 3, learning_rate: 0.0154, reg_lambda: 2.087, reg_alpha: 6.18, colsample_bytree: 0.669,
+               min_child_weight: 1.205, max_bin: 255}
     to_knhanes: &transfer
       title: NHANES to KNHANES
       replication: true
@@ -94,14 +94,26 @@ study:
       split: {holdout: [KNHANES]}
       model:
         <<: *published
-        params: {rounds: 973, depth: 4, rate: 0.0139, l2: 9.816, level_share: 0.501, borders: 254}
+        params:
+          iterations: 973
+          depth: 4
+          learning_rate: 0.0139
+          l2_leaf_reg: 9.816
+          rsm: 0.501
+          border_count: 254
     to_nhanes:
       <<: *transfer
       title: KNHANES to NHANES
       split: {holdout: [NHANES]}
       model:
         <<: *published
-        params: {rounds: 373, depth: 4, rate: 0.038, l2: 8.304, level_share: 0.993, borders: 254}
+        params:
+          iterations: 373
+          depth: 4
+          learning_rate: 0.038
+          l2_leaf_reg: 8.304
+          rsm: 0.993
+          border_count: 254
 
     homa_ir:
       title: ln HOMA-IR

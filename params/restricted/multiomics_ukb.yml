@@ -4,7 +4,7 @@
 # It has been run only on generated files of the published size: 4,596 people, and 50, 8 and 8 columns.
 seed: 2026
 study:
-  format: 1
+  format: 2
   name: multiomics_ukb
   title: Colorectal cancer in UK Biobank
   question: >-

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from crosscohort.errors import UserError
+from crosscohort.models.boosters import library_of
 
 # For each estimator: its GPU library, and the work from which `auto` uses it. Work is the cells
 # of the training matrix, times its rows for models that compare every pair of rows.
@@ -30,8 +31,10 @@ GPU_PATHS = {
     "SVR": ("cuml.svm", 5e9),
     "KNeighborsClassifier": ("cuml.neighbors", 5e10),
     "KNeighborsRegressor": ("cuml.neighbors", 5e10),
-    "XGBoost": ("xgboost", 2e6),
-    "CatBoost": ("catboost", 1e7),
+    "XGBClassifier": ("xgboost", 2e6),
+    "XGBRegressor": ("xgboost", 2e6),
+    "CatBoostClassifier": ("catboost", 1e7),
+    "CatBoostRegressor": ("catboost", 1e7),
     "HyenaDNAClassifier": ("torch", 5e6),
     "SetBERTClassifier": ("torch", 5e6),
 }
@@ -78,10 +81,15 @@ def fit(
     A `portable` model will be saved or explained, which cuML's cannot be.
     """
     name, note = type(estimator).__name__, None
-    ours = type(estimator).__module__.startswith("crosscohort.")
-    if ours and getattr(estimator, "device", "cpu") != "cpu":
-        raise UserError("Choose the device with --device, not under a model's `params`.")
-    known = ours or type(estimator).__module__.startswith("sklearn.")
+    package, booster = type(estimator).__module__.partition(".")[0], library_of(estimator)
+    own_choice = getattr(estimator, "device", None) if package == "crosscohort" else None
+    if booster:
+        own_choice = booster.get(estimator, booster.device_argument)
+    if own_choice not in (None, "cpu", "CPU"):
+        raise UserError(
+            "Choose the device with --device, or `device=` in Python, not in a model's arguments."
+        )
+    known = booster or package in ("crosscohort", "sklearn")
     path, least = GPU_PATHS.get(name if known else "", ("", np.inf))
     if device == "cuda" or (device == "auto" and _work(estimator, path, X) >= least):
         try:
@@ -91,6 +99,8 @@ def fit(
         else:
             with _turn():
                 moved.fit(X, y, **arguments)
+            if path == "xgboost":
+                moved.set_params(device="cpu")  # The rows that it predicts are not on the GPU.
             # cuML 26.02's SVC offers a `predict_proba` that only raises.
             fitted = moved.as_sklearn() if name == "SVC" else moved
             return fitted, getattr(moved, "backend_", backend), None
@@ -141,8 +151,11 @@ def _move(
         return _as_cuml(estimator, path, y, weighted), f"cuml {library.__version__}"
     if not _REACHES_GPU[package](library):
         raise StaysOnCpu(f"this build of {package} cannot use the GPU")
-    if package == "catboost" and (estimator.level_share is not None or estimator.stop_on_auc):
-        raise StaysOnCpu("CatBoost on a GPU has neither `level_share` nor `stop_on_auc`")
+    if package == "catboost":
+        given = estimator.get_params()
+        if given.get("rsm", 1) != 1 or str(given.get("eval_metric")).startswith("AUC"):
+            raise StaysOnCpu("CatBoost on a GPU has neither `rsm` nor stopping on the AUC")
+        return estimator.set_params(task_type="GPU"), "catboost (cuda)"
     return estimator.set_params(device="cuda"), f"{package} (cuda)"
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from crosscohort import resources
+from crosscohort import format_1, resources
 from crosscohort.chapters.ablation.settings import Ablation
 from crosscohort.chapters.continuous_outcome.settings import Continuous
 from crosscohort.chapters.descriptive_statistics.settings import Survey
@@ -23,7 +23,7 @@ from crosscohort.engine.design import Design, TaskSpec, reader_options
 from crosscohort.errors import UserError, unknown
 from crosscohort.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 # A task that sets one key of a group replaces the study's whole group.
 _ALTERNATIVES = (
@@ -65,7 +65,8 @@ class StudySpec(Design):
     """The `study` mapping. It also takes every key of a design."""
 
     format: int = FORMAT
-    """The version of this file format."""
+    """The version of this file format. Format 1, with its own names for boosters' arguments, is
+    still read."""
     name: str = Field(pattern=NAME)
     """Names the output folder: letters, digits, `_` and `-`."""
     title: str | None = None
@@ -117,11 +118,14 @@ class StudySpec(Design):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_newer_formats(cls, values: Any) -> Any:
-        if isinstance(values, dict) and values.get("format", FORMAT) != FORMAT:
+    def _check_format(cls, values: Any) -> Any:
+        stated = values.get("format", 1) if isinstance(values, dict) else 1
+        if stated not in (1, FORMAT):
             raise UserError(
-                f"Format {values['format']!r} needs a later release; this one reads {FORMAT}."
+                f"Format {stated!r} needs a later release; this one reads up to {FORMAT}."
             )
+        if stated == FORMAT:
+            format_1.refuse_old_arguments(values)
         return values
 
     @field_validator("chapters")

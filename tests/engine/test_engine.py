@@ -80,7 +80,7 @@ def test_tuning_and_stopping_choose_on_inner_folds():
     assert [fold["chosen"] for fold in tuned.details] == [{"n_neighbors": 25}] * 4
     either = held_out({"tune": {"name": ["majority", "svm"]}})
     assert [fold["chosen"] for fold in either.details] == [{"name": "svm"}] * 4
-    stopped = held_out({"name": "xgboost", "early_stopping": 5, "params": {"rounds": 4000}})
+    stopped = held_out({"name": "xgboost", "early_stopping": 5, "params": {"n_estimators": 4000}})
     assert max(stopped.noted("rounds")) < 100
     assert stopped.noted("inner_split") == ["cohort"]
 
@@ -146,10 +146,10 @@ def test_worker_processes_give_the_same_numbers(monkeypatch):
     ("model", "message"),
     [
         ("xgbost", "did you mean 'xgboost'"),
-        ({"name": "xgboost", "params": {"dept": 3}}, "did you mean 'depth'"),
-        ({"name": "catboost", "params": {"gamma": 3}}, "no argument 'gamma'"),
+        ({"name": "xgboost", "params": {"max_dept": 3}}, "did you mean 'max_depth'"),
+        ({"name": "catboost", "params": {"gamma": 3}}, "Unknown CatBoostClassifier argument"),
         ({"name": "logistic", "params": {"C": -1}}, "'C' parameter"),
-        ({"name": "xgboost", "params": {"rate": -1}}, "XGBoost"),
+        ({"name": "xgboost", "params": {"learning_rate": -1}}, "XGBoost"),
         ({"name": "knn", "weights": ["classes"]}, "cannot use `weights`"),
         ({"name": "svm", "early_stopping": 5}, "cannot use `early_stopping`"),
         ({"tune": {"threshold": [0.2]}}, "cannot be tuned"),
@@ -174,6 +174,6 @@ def test_a_constant_scores_one_half_with_no_doubt():
 @pytest.mark.parametrize("name", ["catboost", "xgboost", "lightgbm"])
 def test_a_booster_on_many_rows_does_not_depend_on_the_cores(name):
     data = dataset(cohort_frame(cohorts=3, subjects=4500))
-    recipe = Recipe(name=name, params={"rounds": 200}).for_ranking()
+    recipe = Recipe(name=name, params={"n_estimators": 200}).for_ranking()
     one, two = (Engine(jobs=jobs).fit(data, recipe).predict_proba(data.features) for jobs in (1, 2))
     assert np.array_equal(one, two)

@@ -63,7 +63,7 @@ def test_reasons_are_the_largest_of_the_boosters_own_shap_values(model, frame):
 
     scores, learner = model.score(frame, reasons=2), model.predictor.learners_[0]
     matrix = xgboost.DMatrix(learner.features_.transform(frame))
-    native = learner.estimator_.native.predict(matrix, pred_contribs=True)[:, :-1]
+    native = learner.estimator_.get_booster().predict(matrix, pred_contribs=True)[:, :-1]
     summed = pd.DataFrame(native.T).groupby(np.array(learner.features_.origins_)).sum().T
     assert scores.table["reason_1"].tolist() == summed.abs().idxmax(axis=1).tolist()
     assert (scores.table["shap_1"].abs() >= scores.table["shap_2"].abs()).all()

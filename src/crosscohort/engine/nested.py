@@ -46,7 +46,7 @@ class Predictor(BaseEstimator):
         outputs, priors = [], []
         for voter in recipe.voters():
             choices, candidates = zip(*voter.candidates(), strict=True)
-            stops = bool(voter.early_stopping) and watch is None
+            stops = any(one.patience for one in candidates) and watch is None
             best, rounds = 0, None
             if calibrates or ruled or stops or len(candidates) > 1:
                 folds = folds or self._inner_folds(data)
@@ -56,13 +56,14 @@ class Predictor(BaseEstimator):
                 self.details_["inner_score"] = merits[best]
                 outputs.append(trials[best].output)
                 priors.append(trials[best].prior)
-                rounds = round(np.mean(trials[best].rounds)) if stops else None
+                if stops and candidates[best].patience:
+                    rounds = round(np.mean(trials[best].rounds))
             learner = Learner(candidates[best], self.runtime)
             learner.fit(data, splits=partial(self._splits, data), watch=watch, rounds=rounds)
             self.learners_.append(learner)
             self.details_["chosen"] |= choices[best]
-            if voter.early_stopping:
-                self.details_["rounds"] = learner.estimator_.rounds_
+            if candidates[best].patience:
+                self.details_["rounds"] = learner.rounds_
 
         self.calibrator_ = None
         if calibrates or ruled:
@@ -130,7 +131,7 @@ class Predictor(BaseEstimator):
                     tested[features] = features.transform(test.features, test.cohort)
                 trial.output[fold.test] = learner.output(tested[features])
                 trial.prior[fold.test] = learner.prior_
-                trial.rounds.append(getattr(learner.estimator_, "rounds_", 0))
+                trial.rounds.append(learner.rounds_)
         return trials
 
 

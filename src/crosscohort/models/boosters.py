@@ -1,255 +1,289 @@
-"""XGBoost, CatBoost and LightGBM behind one set of arguments.
+"""What differs between XGBoost, CatBoost and LightGBM, behind their scikit-learn classes.
 
-A fitted booster is kept as the bytes of its library's own model format, so it can be cloned,
-sent to a worker and saved without pickle.
+No library is imported until one of its models is at hand.
 """
 
 import tempfile
-from functools import cached_property
+from collections.abc import Mapping
+from functools import cache
+from inspect import signature
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from crosscohort.errors import UserError
+from crosscohort.errors import UserError, unknown
 
-Watch = tuple[np.ndarray, np.ndarray] | None
+# Each library's ways to ask for early stopping, which needs rows that only the engine can supply.
+PATIENCE = (
+    "early_stopping_rounds",
+    "early_stopping_round",
+    "early_stopping",
+    "n_iter_no_change",
+    "od_wait",
+)
 
 
-class Booster(BaseEstimator):
-    """Predicts classes when `y` holds integers, and numbers when it holds floats."""
+class Library:
+    """Methods here take an argument under any name that the library accepts for it."""
 
-    native_names: ClassVar[dict[str, str]]
+    name: ClassVar[str]
+    suffix: ClassVar[str]
+    """Of a file in the library's own model format."""
+    classifier: ClassVar[str]
+    regressor: ClassVar[str]
+    housekeeping: ClassVar[dict[str, Any]] = {}
+    """Defaults that keep a fit silent and repeatable."""
+    rivals: ClassVar[dict[str, tuple[str, ...]]] = {}
+    """Arguments that the library refuses beside one of those."""
+    device_argument: ClassVar[str] = "device"
 
-    def __init__(
-        self,
-        *,
-        rounds: int = 300,
-        depth: int = 4,
-        rate: float = 0.05,
-        borders: int = 32,
-        l2: float | None = None,
-        l1: float | None = None,
-        row_share: float | None = None,
-        tree_share: float | None = None,
-        level_share: float | None = None,
-        min_child_weight: float | None = None,
-        gamma: float | None = None,
-        stop_on_auc: bool = False,
-        random_state: int = 0,
-        n_jobs: int = 1,
-        device: str = "cpu",
-    ) -> None:
-        self.rounds = rounds
-        self.depth = depth
-        self.rate = rate
-        self.borders = borders
-        self.l2 = l2
-        self.l1 = l1
-        self.row_share = row_share
-        self.tree_share = tree_share
-        self.level_share = level_share
-        self.min_child_weight = min_child_weight
-        self.gamma = gamma
-        self.stop_on_auc = stop_on_auc
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.device = device
-
-    def fit(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        sample_weight: np.ndarray | None = None,
-        watch: Watch = None,
-        patience: int | None = None,
-    ) -> Self:
-        """With `watch`, stop after `patience` rounds without progress on it, and keep the best."""
-        self.n_classes_ = 0 if y.dtype.kind == "f" else int(y.max()) + 1
-        params = {}
-        for name, value in self.get_params().items():
-            if value is None or name in ("rounds", "stop_on_auc", "device"):
-                continue
-            if name not in self.native_names:
-                raise UserError(f"{type(self).__name__} has no argument {name!r}.")
-            params[self.native_names[name]] = value
-        self.model_, self.rounds_ = self._train(params, X, y, sample_weight, watch, patience)
-        self.__dict__.pop("native", None)
-        return self
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        output = self._output(X).astype(float)
-        return output if output.ndim == 2 else np.column_stack([1 - output, output])
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.predict_proba(X).argmax(axis=1) if self.n_classes_ else self._output(X)
-
-    @cached_property
-    def native(self) -> Any:
-        """The library's own model object."""
-        return self._load()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "native"}
-
-    def _by_outcome(self, number: Any, binary: Any, multiclass: Any) -> Any:
-        return {0: number, 2: binary}.get(self.n_classes_, multiclass)
-
-    def _train(
-        self, params: dict, X: Any, y: Any, weight: Any, watch: Watch, patience: int | None
-    ) -> tuple[bytes, int]:
+    @classmethod
+    def spellings(cls, kind: type) -> dict[str, str]:
+        """Every argument's name, with the name that the estimator is given it under."""
         raise NotImplementedError
 
-    def _load(self) -> Any:
+    def get(self, estimator: Any, name: str) -> Any:
+        spellings = self.spellings(type(estimator))
+        given = estimator.get_params().items()
+        same = [value for key, value in given if spellings.get(key) == spellings[name]]
+        return next((value for value in reversed(same) if value is not None), None)
+
+    def configured(self, estimator: Any, params: Mapping[str, Any]) -> Any:
+        """An unfitted copy with these arguments, where None is the library's default.
+
+        The libraries' `set_params` take any name, and CatBoost's cannot unset one.
+        """
+        kind = type(estimator)
+        spellings, written = self.spellings(kind), dict[str, str]()
+        for key in params:
+            if key not in spellings:
+                raise unknown(f"{kind.__name__} argument", key, spellings)
+            if (first := written.setdefault(spellings[key], key)) != key:
+                raise UserError(f"`{first}` and `{key}` are one {kind.__name__} argument.")
+        merged = {}
+        for key, value in (*estimator.get_params().items(), *params.items()):
+            if key not in spellings:
+                raise unknown(f"{kind.__name__} argument", key, spellings)
+            if value is not None or key in params or spellings[key] not in merged:
+                merged[spellings[key]] = value
+        for key, rivals in self.rivals.items():
+            if any(merged.get(rival) for rival in rivals):
+                merged.pop(key, None)
+        named = signature(kind).parameters
+        return kind(**{key: one for key, one in merged.items() if one is not None or key in named})
+
+    def with_defaults(self, estimator: Any, **defaults: Any) -> Any:
+        """A copy that has these arguments, and the housekeeping, wherever it had none."""
+        wanted = self.housekeeping | defaults
+        unset = {key: wanted[key] for key in wanted if self.get(estimator, key) is None}
+        return self.configured(estimator, unset)
+
+    def watching(
+        self, estimator: Any, X: np.ndarray, y: np.ndarray, patience: int
+    ) -> tuple[Any, dict[str, Any]]:
+        """The estimator and its `fit` arguments, for keeping the best round on these rows."""
+        stopping = self.configured(estimator, {"early_stopping_rounds": patience})
+        return stopping, {"eval_set": [(X, y)], "verbose": False}
+
+    def for_many_classes(self, estimator: Any) -> dict[str, Any]:
+        """Arguments to change when there are three classes or more."""
+        return {}
+
+    def probabilities(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
+        return np.asarray(estimator.predict_proba(matrix), dtype=float)
+
+    def is_fitted(self, estimator: Any) -> bool:
+        return bool(estimator.__sklearn_is_fitted__())
+
+    def rounds(self, estimator: Any) -> int:
+        """How many a fitted model predicts with."""
         raise NotImplementedError
 
-    def _output(self, X: np.ndarray) -> np.ndarray:
+    def contributions(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
+        """For each row and output, the columns' SHAP values and then the base."""
+        raise NotImplementedError
+
+    def to_bytes(self, estimator: Any) -> bytes:
+        raise NotImplementedError
+
+    def load(self, estimator: Any, content: bytes) -> None:
+        """Make an unfitted estimator the model that `to_bytes` wrote."""
         raise NotImplementedError
 
 
-class XGBoost(Booster):
-    native_names = {
-        "depth": "max_depth",
-        "rate": "eta",
-        "borders": "max_bin",
-        "l2": "lambda",
-        "l1": "alpha",
-        "row_share": "subsample",
-        "tree_share": "colsample_bytree",
-        "level_share": "colsample_bylevel",
-        "min_child_weight": "min_child_weight",
-        "gamma": "gamma",
-        "random_state": "seed",
-        "n_jobs": "nthread",
+class XGBoost(Library):
+    name, suffix = "xgboost", "ubj"
+    classifier, regressor = "XGBClassifier", "XGBRegressor"
+    aliases: ClassVar = {
+        "eta": "learning_rate",
+        "lambda": "reg_lambda",
+        "alpha": "reg_alpha",
+        "min_split_loss": "gamma",
+        "seed": "random_state",
+        "nthread": "n_jobs",
     }
+    # The scikit-learn classes pass these on without naming them.
+    unnamed = (
+        "updater refresh_leaf process_type max_cached_hist_node sparse_threshold sample_type "
+        "normalize_type rate_drop one_drop skip_drop feature_selector top_k huber_slope "
+        "tweedie_variance_power quantile_alpha expectile_alpha num_class boost_from_average "
+        "seed_per_iteration disable_default_eval_metric"
+    )
 
-    def _train(
-        self, params: dict, X: Any, y: Any, weight: Any, watch: Watch, patience: int | None
-    ) -> tuple[bytes, int]:
-        import xgboost
+    @classmethod
+    @cache
+    def spellings(cls, kind: type) -> dict[str, str]:
+        names = [*kind().get_params(), *cls.unnamed.split()]
+        return {name: name for name in names} | cls.aliases
 
-        params |= {"device": self.device} | self._by_outcome(
-            {"objective": "reg:squarederror"},
-            {"objective": "binary:logistic"},
-            {"objective": "multi:softprob", "num_class": self.n_classes_},
-        )
-        if self.stop_on_auc:
-            params["eval_metric"] = "auc"
-        model = xgboost.train(
-            params,
-            xgboost.DMatrix(X, y, weight=weight, nthread=self.n_jobs),
-            self.rounds,
-            evals=[(xgboost.DMatrix(*watch, nthread=self.n_jobs), "watch")] if watch else [],
-            early_stopping_rounds=patience if watch else None,
-            verbose_eval=False,
-        )
-        if watch:
-            model = model[: model.best_iteration + 1]
-        return bytes(model.save_raw("ubj")), model.num_boosted_rounds()
+    def probabilities(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
+        found = super().probabilities(estimator, matrix)
+        if found.shape[1] == 2:
+            # XGBoost takes the complement in single precision.
+            found[:, 0] = 1 - found[:, 1]
+        return found
 
-    def _load(self) -> Any:
-        import xgboost
+    def rounds(self, estimator: Any) -> int:
+        return int(self._best(estimator).num_boosted_rounds())
 
-        return xgboost.Booster({"nthread": self.n_jobs}, model_file=bytearray(self.model_))
+    def contributions(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
+        from xgboost import DMatrix
 
-    def _output(self, X: np.ndarray) -> np.ndarray:
-        return self.native.inplace_predict(X)
+        rows = DMatrix(matrix, missing=estimator.missing, nthread=estimator.n_jobs)
+        return self._best(estimator).predict(rows, pred_contribs=True)
+
+    def to_bytes(self, estimator: Any) -> bytes:
+        return bytes(self._best(estimator).save_raw("ubj"))
+
+    def load(self, estimator: Any, content: bytes) -> None:
+        estimator.load_model(bytearray(content))
+
+    @staticmethod
+    def _best(estimator: Any) -> Any:
+        model = estimator.get_booster()
+        return model[: model.best_iteration + 1] if hasattr(model, "best_iteration") else model
 
 
-class CatBoost(Booster):
-    native_names = {
-        "depth": "depth",
-        "rate": "learning_rate",
-        "borders": "border_count",
-        "l2": "l2_leaf_reg",
-        "row_share": "subsample",
-        "level_share": "rsm",
+class CatBoost(Library):
+    name, suffix = "catboost", "cbm"
+    classifier, regressor = "CatBoostClassifier", "CatBoostRegressor"
+    # Its trees change with the number of threads.
+    housekeeping: ClassVar = {"thread_count": 1, "verbose": False, "allow_writing_files": False}
+    rivals: ClassVar = {"verbose": ("silent", "logging_level")}
+    device_argument = "task_type"
+    aliases: ClassVar = {
+        "n_estimators": "iterations",
+        "num_boost_round": "iterations",
+        "num_trees": "iterations",
+        "eta": "learning_rate",
+        "max_depth": "depth",
+        "max_bin": "border_count",
+        "reg_lambda": "l2_leaf_reg",
+        "colsample_bylevel": "rsm",
         "random_state": "random_seed",
+        "objective": "loss_function",
+        "num_leaves": "max_leaves",
+        "min_child_samples": "min_data_in_leaf",
+        "od_wait": "early_stopping_rounds",
         "n_jobs": "thread_count",
     }
 
-    def _train(
-        self, params: dict, X: Any, y: Any, weight: Any, watch: Watch, patience: int | None
-    ) -> tuple[bytes, int]:
-        import catboost
+    @classmethod
+    @cache
+    def spellings(cls, kind: type) -> dict[str, str]:
+        return {name: name for name in signature(kind).parameters} | cls.aliases
 
-        params |= {
-            "iterations": self.rounds,
-            "loss_function": self._by_outcome("RMSE", "Logloss", "MultiClass"),
-            "task_type": "GPU" if self.device == "cuda" else "CPU",
-            "allow_writing_files": False,
-            "logging_level": "Silent",
-        }
-        if self.stop_on_auc:
-            params["eval_metric"] = "AUC"
-        if self.row_share is not None:
-            params["bootstrap_type"] = "Bernoulli"
-        model = catboost.CatBoost(params).fit(
-            X,
-            y,
-            sample_weight=weight,
-            eval_set=watch,
-            early_stopping_rounds=patience if watch else None,
+    def watching(
+        self, estimator: Any, X: np.ndarray, y: np.ndarray, patience: int
+    ) -> tuple[Any, dict[str, Any]]:
+        return estimator, {"eval_set": (X, y), "early_stopping_rounds": patience}
+
+    def is_fitted(self, estimator: Any) -> bool:
+        return bool(estimator.is_fitted())
+
+    def rounds(self, estimator: Any) -> int:
+        return int(estimator.tree_count_)
+
+    def contributions(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
+        from catboost import Pool
+
+        threads = self.get(estimator, "thread_count") or 1
+        return estimator.get_feature_importance(
+            Pool(matrix), type="ShapValues", thread_count=threads
         )
+
+    def to_bytes(self, estimator: Any) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
-            model.save_model(str(path := Path(folder, "model.cbm")))
-            return path.read_bytes(), model.tree_count_
+            estimator.save_model(str(path := Path(folder, "model.cbm")))
+            return path.read_bytes()
 
-    def _load(self) -> Any:
-        import catboost
-
-        return catboost.CatBoost().load_model(blob=self.model_)
-
-    def _output(self, X: np.ndarray) -> np.ndarray:
-        kind = "Probability" if self.n_classes_ else "RawFormulaVal"
-        return self.native.predict(X, prediction_type=kind, thread_count=self.n_jobs)
+    def load(self, estimator: Any, content: bytes) -> None:
+        estimator.load_model(blob=content)
 
 
-class LightGBM(Booster):
-    native_names = {
-        "depth": "max_depth",
-        "rate": "learning_rate",
-        "borders": "max_bin",
-        "l2": "lambda_l2",
-        "l1": "lambda_l1",
-        "row_share": "bagging_fraction",
-        "tree_share": "feature_fraction",
-        "min_child_weight": "min_sum_hessian_in_leaf",
-        "gamma": "min_gain_to_split",
-        "random_state": "seed",
-        "n_jobs": "num_threads",
-    }
+class LightGBM(Library):
+    name, suffix = "lightgbm", "txt"
+    classifier, regressor = "LGBMClassifier", "LGBMRegressor"
+    housekeeping: ClassVar = {"verbosity": -1, "deterministic": True, "force_col_wise": True}
+    rivals: ClassVar = {"force_col_wise": ("force_row_wise",)}
 
-    def _train(
-        self, params: dict, X: Any, y: Any, weight: Any, watch: Watch, patience: int | None
-    ) -> tuple[bytes, int]:
-        import lightgbm
+    @classmethod
+    @cache
+    def spellings(cls, kind: type) -> dict[str, str]:
+        from lightgbm.basic import _ConfigAliases
 
-        params |= {"verbosity": -1, "deterministic": True, "force_col_wise": True}
-        params |= self._by_outcome(
-            {"objective": "regression"},
-            {"objective": "binary"},
-            {"objective": "multiclass", "num_class": self.n_classes_},
-        )
-        if self.stop_on_auc:
-            params["metric"] = "auc" if self.n_classes_ == 2 else "auc_mu"
-        if self.row_share is not None:
-            params["bagging_freq"] = 1  # LightGBM ignores the share without it.
-        training = lightgbm.Dataset(X, y, weight=weight)
-        model = lightgbm.train(
-            params,
-            training,
-            self.rounds,
-            valid_sets=[training.create_valid(*watch)] if watch else None,
-            callbacks=[lightgbm.early_stopping(patience or 1, verbose=False)] if watch else None,
-        )
-        return model.model_to_string().encode(), model.best_iteration or model.current_iteration()
+        named = kind().get_params()
+        spellings = {name: name for name in named}
+        for aliases in _ConfigAliases._get_all_param_aliases().values():
+            usual = next((name for name in aliases if name in named), aliases[0])
+            spellings |= dict.fromkeys(aliases, usual)
+        return spellings
 
-    def _load(self) -> Any:
-        import lightgbm
+    def watching(
+        self, estimator: Any, X: np.ndarray, y: np.ndarray, patience: int
+    ) -> tuple[Any, dict[str, Any]]:
+        # LightGBM 4.7 replaced `eval_set`.
+        newer = "eval_X" in signature(estimator.fit).parameters
+        rows = {"eval_X": X, "eval_y": y} if newer else {"eval_set": [(X, y)]}
+        return self.configured(estimator, {"early_stopping_rounds": patience}), rows
 
-        return lightgbm.Booster(model_str=self.model_.decode())
+    def for_many_classes(self, estimator: Any) -> dict[str, Any]:
+        return {"metric": "auc_mu"} if self.get(estimator, "metric") == "auc" else {}
 
-    def _output(self, X: np.ndarray) -> np.ndarray:
-        return self.native.predict(X, num_threads=self.n_jobs)
+    def probabilities(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
+        # Before 4.7, `predict_proba` warns that an array lacks the names that LightGBM made up.
+        found = estimator.booster_.predict(matrix, num_threads=estimator.n_jobs)
+        return found if found.ndim == 2 else np.column_stack([1 - found, found])
+
+    def rounds(self, estimator: Any) -> int:
+        return int(estimator.booster_.best_iteration or estimator.booster_.current_iteration())
+
+    def contributions(self, estimator: Any, matrix: np.ndarray) -> np.ndarray:
+        return estimator.booster_.predict(matrix, pred_contrib=True, num_threads=estimator.n_jobs)
+
+    def to_bytes(self, estimator: Any) -> bytes:
+        return str(estimator.booster_.model_to_string()).encode()
+
+    def load(self, estimator: Any, content: bytes) -> None:
+        from lightgbm import Booster
+
+        # Its scikit-learn classes have no `load_model`; this is what `fit` leaves for predicting.
+        estimator._Booster = model = Booster(model_str=content.decode())
+        estimator._n_features = estimator._n_features_in = model.num_feature()
+        estimator._n_classes = max(2, model.num_model_per_iteration())
+        estimator._best_iteration, estimator.fitted_ = 0, True
+
+
+LIBRARIES = {library.name: library for library in (XGBoost(), CatBoost(), LightGBM())}
+
+
+def library_of(estimator: Any) -> Library | None:
+    """The library of a booster or of its class. A subclass may do anything, so it has none."""
+    kind = estimator if isinstance(estimator, type) else type(estimator)
+    library = LIBRARIES.get(kind.__module__.partition(".")[0])
+    return library if library and kind.__name__ in (library.classifier, library.regressor) else None
+
+
+def predicts_classes(booster: Any) -> bool:
+    return type(booster).__name__.endswith("Classifier")

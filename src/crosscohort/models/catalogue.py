@@ -1,13 +1,14 @@
 """Every model that a study can name. Libraries are imported only when a model is built."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Literal
 
 import numpy as np
 
 from crosscohort.errors import UserError, unknown
+from crosscohort.models.boosters import LIBRARIES, library_of
 
 # The inner folds' training and test rows, for an estimator whose `fit` takes `splits`.
 Splits = list[tuple[np.ndarray, np.ndarray]]
@@ -29,9 +30,10 @@ class Entry:
     """It is given the fit's share of the cores as `n_jobs`."""
 
 
-def _booster(title: str, name: str) -> Entry:
-    path = f"crosscohort.models.boosters:{name}"
-    return Entry(title, path, path)
+def _booster(title: str, **params: Any) -> Entry:
+    library = LIBRARIES[title.lower()]
+    paths = f"{library.name}:{library.classifier}", f"{library.name}:{library.regressor}"
+    return Entry(title, *paths, params)
 
 
 def _forest(title: str, name: str) -> Entry:
@@ -62,10 +64,9 @@ CATALOGUE = {
     ),
     "random_forest": _forest("Random forest", "RandomForest"),
     "extra_trees": _forest("Extra trees", "ExtraTrees"),
-    "xgboost": _booster("XGBoost", "XGBoost"),
-    # CatBoost's trees change with the number of threads.
-    "catboost": replace(_booster("CatBoost", "CatBoost"), threaded=False),
-    "lightgbm": _booster("LightGBM", "LightGBM"),
+    "xgboost": _booster("XGBoost", n_estimators=300, max_depth=4, learning_rate=0.05, max_bin=32),
+    "catboost": _booster("CatBoost", iterations=300, depth=4, learning_rate=0.05, border_count=32),
+    "lightgbm": _booster("LightGBM", n_estimators=300, max_depth=4, learning_rate=0.05, max_bin=32),
     "svm": Entry("SVM", "sklearn.svm:SVC", "sklearn.svm:SVR", input="scaled"),
     "knn": Entry(
         "KNN",
@@ -91,6 +92,7 @@ MOST_ROWS_PER_TREE = 10_000
 # Inner fits need less precision, so they grow this share of a forest.
 INNER_TREES = 1 / 3
 FEWEST_TREES = 25
+LIGHTGBM_USUAL_LEAVES, LIGHTGBM_MOST_LEAVES = 31, 2**17
 
 
 def fewer_trees(trees: int, share: float) -> int:
@@ -104,6 +106,9 @@ def entry(name: str) -> Entry:
 
 
 def configure(estimator: Any, params: Mapping[str, Any]) -> Any:
+    """The estimator with these arguments, all of which it must know."""
+    if library := library_of(estimator):
+        return library.with_defaults(library.configured(estimator, params))
     known = estimator.get_params()
     for key in params:
         if key not in known:
@@ -118,6 +123,10 @@ def build(name: str, params: Mapping[str, Any], *, continuous: bool, rows: int) 
         kind = "a continuous" if continuous else "a categorical"
         raise UserError(f"Model {name!r} cannot predict {kind} outcome.")
     defaults = dict(model.params)
+    if name == "lightgbm":
+        return _lightgbm(resolve_name(path)(**defaults), params, rows)
+    if name in LIBRARIES:
+        return configure(resolve_name(path)(**defaults), params)
     if name in ("random_forest", "extra_trees"):
         defaults["max_features"] = 1 / 3 if continuous else "sqrt"
         if rows > MOST_ROWS_PER_TREE:
@@ -127,6 +136,15 @@ def build(name: str, params: Mapping[str, Any], *, continuous: bool, rows: int) 
     if isinstance(neighbours := settings.get("n_neighbors"), int):
         settings["n_neighbors"] = min(neighbours, rows)
     return configure(resolve_name(path)(), settings)
+
+
+def _lightgbm(usual: Any, params: Mapping[str, Any], rows: int) -> Any:
+    """Left to itself, LightGBM ignores `subsample`, and stops at 31 leaves whatever the depth."""
+    estimator = configure(usual.set_params(subsample_freq=1, num_leaves=None), params)
+    if estimator.num_leaves is None and isinstance(depth := estimator.max_depth, int):
+        leaves = min(2**depth, rows, LIGHTGBM_MOST_LEAVES)
+        estimator.set_params(num_leaves=leaves if leaves > LIGHTGBM_USUAL_LEAVES else None)
+    return estimator
 
 
 def build_representation(settings: Mapping[str, Any]) -> Any:

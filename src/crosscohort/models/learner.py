@@ -15,8 +15,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from crosscohort import device
 from crosscohort.errors import UserError
-from crosscohort.models import catalogue
-from crosscohort.models.boosters import Booster
+from crosscohort.models import catalogue, custom
+from crosscohort.models.boosters import Library, library_of
 from crosscohort.models.catalogue import FEWEST_TREES, Splits, fewer_trees
 from crosscohort.models.features import Features, offer
 from crosscohort.models.recipe import Recipe
@@ -92,6 +92,8 @@ class Learner(BaseEstimator):
             matrix = matrix.astype(float)
         if self.prior_ is None:
             return np.asarray(estimator.predict(matrix), dtype=float).reshape(-1, 1)
+        if library := library_of(estimator):
+            return library.probabilities(estimator, matrix)
         if hasattr(estimator, "predict_proba"):
             return np.asarray(estimator.predict_proba(matrix), dtype=float)
         if not hasattr(estimator, "decision_function"):
@@ -110,20 +112,21 @@ class Learner(BaseEstimator):
     ) -> None:
         recipe, estimator = self.recipe, self._build(data, rounds)
         arguments = offer(estimator.fit, cohorts=data.cohort)
-        named = signature(estimator.fit).parameters
         if recipe.name == "custom":
-            self.notes_ += _regroup(estimator, splits)
-        if "splits" in named:
+            self.notes_ += custom.regroup(estimator, splits)
+        if "splits" in signature(estimator.fit).parameters:
             arguments["splits"] = splits()
         if weights is not None:
-            if "sample_weight" not in named:
+            if (argument := custom.weight_argument(estimator)) is None:
                 raise UserError(f"{recipe.title} cannot use `weights`.")
-            arguments["sample_weight"] = weights
-        if recipe.early_stopping and not isinstance(estimator, Booster):
+            arguments[argument] = weights
+        library = library_of(estimator)
+        if recipe.patience and not library:
             raise UserError(f"{recipe.title} cannot use `early_stopping`.")
-        if recipe.early_stopping and watch is not None:
-            watched = self.features_.transform(watch.features, watch.cohort), watch.outcome
-            arguments |= {"watch": watched, "patience": recipe.early_stopping}
+        if library and recipe.patience and watch is not None:
+            rows = self.features_.transform(watch.features, watch.cohort)
+            estimator, stopping = library.watching(estimator, rows, watch.outcome, recipe.patience)
+            arguments |= stopping
         portable = self.runtime.portable or bool(recipe.top_k)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ConvergenceWarning)
@@ -131,6 +134,7 @@ class Learner(BaseEstimator):
                 estimator, self.runtime.device, matrix, data.outcome, portable=portable, **arguments
             )
         self.estimator_ = estimator
+        self.rounds_ = library.rounds(estimator) if library else 0
         if hasattr(estimator, "estimators_") and hasattr(estimator, "n_jobs"):
             # Threads would add up the trees in any order, and so break ties at random.
             estimator.n_jobs = 1
@@ -140,6 +144,9 @@ class Learner(BaseEstimator):
 
     def _build(self, data: Dataset, rounds: int | None) -> Any:
         recipe, runtime = self.recipe, self.runtime
+        if library := library_of(recipe.estimator):
+            estimator = library.configured(recipe.estimator, recipe.params)
+            return self._booster(library, estimator, data, rounds)
         if recipe.name == "custom":
             estimator = catalogue.configure(clone(recipe.estimator), recipe.params)
             unseeded = [
@@ -151,6 +158,8 @@ class Learner(BaseEstimator):
         estimator = catalogue.build(
             recipe.name, recipe.params, continuous=not data.classes, rows=len(data)
         )
+        if library := library_of(estimator):
+            return self._booster(library, estimator, data, rounds)
         blocks = within(data.blocks, self.features_.inputs_)
         filled = offer(
             type(estimator), random_state=runtime.seed, blocks=blocks, offline=runtime.offline
@@ -158,25 +167,22 @@ class Learner(BaseEstimator):
         if catalogue.entry(recipe.name).threaded:
             filled |= offer(type(estimator), n_jobs=runtime.threads)
         estimator.set_params(**{key: filled[key] for key in filled if key not in recipe.params})
-        if isinstance(estimator, Booster):
-            if runtime.quick and estimator.rounds > 4 * FEWEST_TREES:
-                estimator.set_params(
-                    rounds=estimator.rounds // 4, rate=min(4 * estimator.rate, 0.3)
-                )
-            estimator.set_params(rounds=rounds or estimator.rounds)
-        elif grown := getattr(estimator, "n_estimators", None):
+        if grown := getattr(estimator, "n_estimators", None):
             share = self.trees / (4 if runtime.quick else 1)
             estimator.set_params(n_estimators=fewer_trees(grown, share))
         return estimator
 
-
-def _regroup(estimator: Any, splits: Callable[[], Splits]) -> list[str]:
-    """Hand the grouped inner folds to any step that would make its own, and say so."""
-    if hasattr(estimator, "steps"):
-        return [note for _, step in estimator.steps for note in _regroup(step, splits)]
-    if getattr(estimator, "cv", "prefit") == "prefit":
-        return []
-    if not (folds := splits()):
-        raise UserError(f"A training fold is too small to split for {type(estimator).__name__}.")
-    estimator.cv = folds
-    return [f"The `cv` of {type(estimator).__name__} was replaced by the grouped inner folds."]
+    def _booster(self, library: Library, estimator: Any, data: Dataset, rounds: int | None) -> Any:
+        # It may stop early only where it is given rows to watch.
+        changes: dict[str, Any] = {"early_stopping_rounds": None}
+        usual, rate = (library.get(estimator, key) for key in ("n_estimators", "learning_rate"))
+        if self.runtime.quick and rate and isinstance(usual, int) and usual > 4 * FEWEST_TREES:
+            changes |= {"n_estimators": usual // 4, "learning_rate": min(4 * rate, 0.3)}
+        if len(data.classes) > 2:
+            changes |= library.for_many_classes(estimator)
+        if rounds:
+            changes["n_estimators"] = rounds
+        estimator = library.with_defaults(estimator, random_state=self.runtime.seed)
+        if library.get(estimator, "n_jobs") is None:
+            changes["n_jobs"] = self.runtime.threads
+        return library.configured(estimator, changes)

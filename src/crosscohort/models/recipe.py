@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from itertools import chain, product
 from typing import Any, Literal, Self
 
-import numpy as np
 import pandas as pd
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_serializer, field_validator, model_validator
 
+from crosscohort import format_1
 from crosscohort.errors import UserError, listing
+from crosscohort.models import custom
+from crosscohort.models.boosters import LIBRARIES, PATIENCE, library_of
 from crosscohort.models.catalogue import entry
 from crosscohort.settings import Settings
 from crosscohort.tables.dataset import Dataset
@@ -17,26 +19,21 @@ from crosscohort.tables.roles import Names
 
 # A vote keeps these to itself, and hands every other setting down to its members.
 _OF_THE_WHOLE = {"name", "label", "members", "calibration", "threshold", "estimator"}
-
-
-def column_choices(estimator: Any) -> list[Any]:
-    """The columns that any ColumnTransformer inside an estimator asks for."""
-    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    steps = [
-        step for key, value in settings.items() if key.endswith("transformers") for step in value
-    ]
-    return [one for *_, chosen in steps for one in np.atleast_1d(chosen).tolist()]
+# Steps that cannot leave a gap.
+_FILLING = ("relative", "min_prevalence", "batch", "select_l1", "top_k", "pca")
+# The context in which a saved model's recipes are validated.
+NO_IMPORTS = {"imports": False}
 
 
 class Recipe(Settings):
     """A name from the catalogue alone, or a mapping of these keys."""
 
     name: str = "random_forest"
-    """A model in the catalogue."""
+    """A model in the catalogue, or a scikit-learn estimator to import, as `module:Class`."""
     label: str | None = None
     """What figures and tables call it."""
     params: dict[str, Any] = {}
-    """Arguments of the estimator."""
+    """Arguments of the estimator, under its library's own names."""
     estimator: Any = Field(default=None, exclude=True, repr=False)
     members: list["Recipe"] = []
     """For `vote`: the recipes whose probabilities are averaged."""
@@ -77,12 +74,30 @@ class Recipe(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_name_or_estimator(cls, values: Any) -> Any:
-        if isinstance(values, str):
-            return {"name": values}
+    def _from_name_or_estimator(cls, values: Any, info: ValidationInfo) -> Any:
         if isinstance(values, type):
             raise UserError(f"Pass an instance: {values.__name__}().")
-        return {"name": "custom", "estimator": values} if hasattr(values, "fit") else values
+        if hasattr(values, "fit"):
+            return {"name": "custom", "estimator": values}
+        values = {"name": values} if isinstance(values, str) else values
+        if not isinstance(values, dict):
+            return values
+        name, params, tune = values.get("name"), values.get("params", {}), values.get("tune", {})
+        if not (isinstance(name, str) and isinstance(params, dict) and isinstance(tune, dict)):
+            return values
+        if ":" in name:
+            if info.context == NO_IMPORTS:
+                raise UserError(f"A saved model cannot name code to import, such as {name!r}.")
+            return values | {"name": "custom", "estimator": custom.import_estimator(name, params)}
+        # Where the model is itself tuned, each candidate's library has its own names.
+        if params and "name" not in tune:
+            return values | {"params": format_1.arguments(name, params)}
+        return values
+
+    @field_serializer("name")
+    def _with_the_estimators_class(self, name: str) -> str:
+        kind = type(self.estimator)
+        return f"{kind.__module__}:{kind.__name__}" if name == "custom" else name
 
     @field_validator("params", "tune", mode="before")
     @classmethod
@@ -96,8 +111,10 @@ class Recipe(Settings):
         return float(value) if is_number else value
 
     @model_validator(mode="after")
-    def _refuse_what_would_be_ignored(self) -> Self:
+    def _refuse_what_would_be_ignored(self, info: ValidationInfo) -> Self:
         entry(self.name)
+        if info.context == NO_IMPORTS and ":" in str(self.tune.get("name")):
+            raise UserError("A saved model cannot name code to import under `tune`.")
         if (self.name == "custom") != hasattr(self.estimator, "fit"):
             raise UserError("`custom` is for a scikit-learn estimator passed from Python.")
         if self.members and self.name != "vote":
@@ -119,7 +136,8 @@ class Recipe(Settings):
         for member in self.members:
             if member.threshold != 0.5 or member.calibration == "isotonic":
                 raise UserError("Set `threshold` and `calibration` on the vote, not on a member.")
-        if not all(isinstance(c, str) or callable(c) for c in column_choices(self.estimator)):
+        chosen = custom.column_choices(self.estimator)
+        if not all(isinstance(choice, str) or callable(choice) for choice in chosen):
             raise UserError("Choose a ColumnTransformer's columns by name, not by position.")
         if not all(self.tune.values()):
             raise UserError("Each key under `tune` needs at least one value.")
@@ -129,13 +147,32 @@ class Recipe(Settings):
     def title(self) -> str:
         usual = type(self.estimator).__name__ if self.name == "custom" else entry(self.name).title
         if names := self.tune.get("name"):
-            usual = f"Best of {' and '.join(entry(name).title for name in names)}"
-        return (self.label or usual) + " (transductive)" * self.transductive
+            titles = [one.partition(":")[2] or entry(one).title for one in map(str, names)]
+            usual = f"Best of {' and '.join(titles)}"
+        title = self.label or usual
+        return f"{title} (transductive)" if self.transductive else title
 
     @property
     def input(self) -> str:
-        """As in the catalogue. An estimator that picks its own columns needs them as they are."""
-        return "raw" if column_choices(self.estimator) else entry(self.name).input
+        """As in the catalogue, but a user's pipeline is left the steps that it shows.
+
+        One that picks its own columns gets them `raw`. Any other gets numbers `unscaled`, and
+        `with_gaps` if it has an imputer and no step of this recipe has to fill them first.
+        """
+        if custom.column_choices(self.estimator):
+            return "raw"
+        if (pipeline := custom.pipeline_in(self.estimator)) is None:
+            return entry(self.name).input
+        filled = any(getattr(self, step) for step in _FILLING)
+        filled |= self.impute == "knn" or self.transform != "raw"
+        return "with_gaps" if custom.imputes(pipeline) and not filled else "unscaled"
+
+    @property
+    def patience(self) -> int | None:
+        """`early_stopping`, or the booster's own argument for it."""
+        own = self.estimator.get_params() if library_of(self.estimator) else {}
+        given = own | self.params if own or self.name in LIBRARIES else {}
+        return self.early_stopping or next(filter(None, map(given.get, PATIENCE)), None)
 
     def voters(self) -> list["Recipe"]:
         """The members of a vote, or else this recipe alone."""
@@ -161,6 +198,8 @@ class Recipe(Settings):
             choice = dict(zip(grid, values, strict=True))
             own = {key: value for key, value in choice.items() if key in Recipe.model_fields}
             params = self.params | {key: choice[key] for key in choice if key not in own}
+            if "name" in own:
+                own["estimator"] = None
             yield choice, self.replace(**{"params": params, "tune": {}} | own)
 
     def for_ranking(self) -> Self:

@@ -15,7 +15,7 @@ from sklearn.ensemble import (
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from crosscohort.errors import UserError
-from crosscohort.models.boosters import Booster, CatBoost, XGBoost
+from crosscohort.models.boosters import library_of, predicts_classes
 from crosscohort.models.linear import SparseLogistic
 
 Output = Callable[[np.ndarray], np.ndarray]
@@ -50,13 +50,16 @@ class Shapley:
 
 
 def has_exact_method(estimator: Any) -> bool:
-    return isinstance(estimator, (Booster, *FORESTS, *LINEAR))
+    return bool(library_of(estimator)) or isinstance(estimator, (*FORESTS, *LINEAR))
 
 
 def exact(estimator: Any, matrix: np.ndarray, means: np.ndarray) -> Shapley:
     """`means` is the mean training row."""
-    if isinstance(estimator, Booster):
-        return _booster(estimator, matrix)
+    if library := library_of(estimator):
+        found = library.contributions(estimator, matrix).astype(float)
+        found = found.reshape(len(matrix), -1, matrix.shape[1] + 1).transpose(0, 2, 1)
+        link = _probability if predicts_classes(estimator) else None
+        return Shapley(found[:, :-1], found[0, -1], link)
     if isinstance(estimator, FORESTS):
         return _forest(estimator, matrix)
     slopes = np.atleast_2d(estimator.coef_).T
@@ -82,24 +85,6 @@ def _forest(forest: Any, matrix: np.ndarray) -> Shapley:
     others = np.dstack([forest_shap(trees, matrix, code) for code in range(1, len(base))])
     # Probabilities sum to 1, so the first class loses what the others gain.
     return Shapley(np.dstack([-others.sum(axis=2), others]), base)
-
-
-def _booster(booster: Booster, matrix: np.ndarray) -> Shapley:
-    if isinstance(booster, CatBoost):
-        from catboost import Pool
-
-        found = booster.native.get_feature_importance(
-            Pool(matrix), type="ShapValues", thread_count=booster.n_jobs
-        )
-    elif isinstance(booster, XGBoost):
-        from xgboost import DMatrix
-
-        found = booster.native.predict(DMatrix(matrix, nthread=booster.n_jobs), pred_contribs=True)
-    else:
-        found = booster.native.predict(matrix, pred_contrib=True, num_threads=booster.n_jobs)
-    # Each library gives, for each output, the columns and then the base.
-    found = found.reshape(len(matrix), -1, matrix.shape[1] + 1).transpose(0, 2, 1).astype(float)
-    return Shapley(found[:, :-1], found[0, -1], _probability if booster.n_classes_ else None)
 
 
 def sampled_steps(columns: int) -> int:

@@ -14,8 +14,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import ValidationError
+from sklearn.pipeline import Pipeline
 
+from crosscohort import format_1
 from crosscohort.errors import UserError, listing
+from crosscohort.models.boosters import LIBRARIES, library_of, predicts_classes
+from crosscohort.models.catalogue import CATALOGUE
+from crosscohort.models.recipe import NO_IMPORTS
 from crosscohort.settings import Settings
 
 STEPS, ARRAYS = "steps.json", "arrays.npz"
@@ -29,7 +35,6 @@ _MODULES = {
     "models.abundance": "AbundanceTransform",
     "models.batch": "CohortCorrection",
     "models.calibration": "Calibrator",
-    "models.boosters": "XGBoost CatBoost LightGBM",
     "models.linear": "SparseLogistic Quadratic",
     "models.kriging": "Kriging",
     "stats.variogram": "Variogram",
@@ -43,7 +48,6 @@ _OWN_TYPES = {
     for module, names in _MODULES.items()
     for name in names.split()
 }
-_BOOSTER_SUFFIXES = {"XGBoost": "ubj", "CatBoost": "cbm", "LightGBM": "txt"}
 # Beyond scikit-learn's estimators and NumPy's arrays, which skops itself allows.
 _SKOPS_TYPES = [
     "numpy.dtype",
@@ -62,7 +66,7 @@ def to_files(model: Any) -> dict[str, bytes]:
         files[name := f"estimator-{len(files) + 1}.{suffix}"] = content
         return name
 
-    def encode(value: Any, owner: str = "") -> Any:
+    def encode(value: Any) -> Any:
         kind = type(value)
         if isinstance(value, np.ndarray) and value.dtype == object:
             return {"objects": encode(value.tolist())}
@@ -79,10 +83,20 @@ def to_files(model: Any) -> dict[str, bytes]:
             return {"dict": [encode(list(pair)) for pair in value.items()]}
         if kind is pd.DataFrame:
             return {"frame": encode(value.to_dict("list"))}
-        if kind is bytes and owner in _BOOSTER_SUFFIXES:
-            return {"booster": attach(value, _BOOSTER_SUFFIXES[owner])}
+        if kind is Pipeline:
+            return {"pipeline": encode(list(value.steps))}
+        if library := library_of(value):
+            fitted = library.is_fitted(value)
+            return {
+                "booster": library.name,
+                "classes": predicts_classes(value),
+                "params": encode(value.get_params()),
+                "file": attach(library.to_bytes(value), library.suffix) if fitted else None,
+            }
+        if isinstance(value, Settings):
+            _settings(kind, _state(value))  # What could not be loaded is not saved.
         if _OWN_TYPES.get(name := kind.__name__) == f"{kind.__module__}:{name}":
-            return {"step": name, "state": {k: encode(v, name) for k, v in _state(value).items()}}
+            return {"step": name, "state": {k: encode(v) for k, v in _state(value).items()}}
         if kind.__module__.startswith("sklearn."):
             return {"skops": attach(_to_skops(value), "skops")}
         raise _cannot_save([f"{kind.__module__}.{kind.__name__}"])
@@ -111,8 +125,15 @@ def from_files(files: Mapping[str, bytes]) -> Any:
                 return dict(decode(pairs))
             case {"frame": columns}:
                 return pd.DataFrame(decode(columns))
-            case {"booster": name}:
-                return files[name]
+            case {"pipeline": steps}:
+                return Pipeline(decode(steps))
+            case {"booster": name, "classes": classes, "params": params, "file": file}:
+                paths = CATALOGUE[LIBRARIES[name].name]
+                kind = resolve_name(str(paths.classifier if classes else paths.regressor))
+                booster = LIBRARIES[name].configured(kind(), decode(params))
+                if file:
+                    LIBRARIES[name].load(booster, files[file])
+                return booster
             case {"skops": name}:
                 return _from_skops(files[name])
             case {"step": name, "state": state}:
@@ -123,7 +144,7 @@ def from_files(files: Mapping[str, bytes]) -> Any:
                 )
         return node
 
-    return decode(json.loads(files[STEPS]))
+    return decode(json.loads(files[STEPS], object_hook=format_1.saved_node))
 
 
 def _state(step: Any) -> dict[str, Any]:
@@ -135,11 +156,20 @@ def _state(step: Any) -> dict[str, Any]:
 
 
 def _rebuild(kind: type[Any], state: dict[str, Any]) -> Any:
-    if issubclass(kind, Settings | tuple):
+    if issubclass(kind, Settings):
+        return _settings(kind, state)
+    if issubclass(kind, tuple):
         return kind(**state)
     step = object.__new__(kind)
     vars(step).update(state)
     return _with_defaults(step)
+
+
+def _settings(kind: type[Settings], state: dict[str, Any]) -> Settings:
+    try:
+        return kind.model_validate(state, context=NO_IMPORTS)
+    except ValidationError as error:
+        raise UserError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
 
 def _with_defaults(step: Any) -> Any:

@@ -120,7 +120,7 @@ def restricted_design(folder):
         "[1999, 2001, 2003, 2005, 2007, 2009, 2011]": "[2011]\n    nhanes_folder: data/nhanes",
         "public:methylation/gene_sets/ReactomePathways.gmt": "data/twb/sets.gmt",
         "public:methylation/cross_reactive/13059_2016_1066_MOESM1_ESM.csv": "data/mask.csv",
-        "rounds: 371": "rounds: 20",
+        "iterations: 371": "iterations: 20",
     }.items():
         assert real in text
         text = text.replace(real, generated)
