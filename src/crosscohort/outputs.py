@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel
 
 from crosscohort import files
@@ -107,6 +107,10 @@ class Outputs:
         self._state()
         with self._lock:
             yield
+
+    def one_run_at_a_time(self) -> BaseFileLock:
+        """A lock that makes a second run wait, and leaves the first one's kernels free to write."""
+        return FileLock(self._state() / "run.lock")
 
     def _move_in(self, sources: dict[str, Path], owner: str) -> None:
         digests = {name: file_digest(source) for name, source in sources.items()}

@@ -106,7 +106,7 @@ class _Loader(yaml.CSafeLoader):
         if kind in ("binary", "set", "omap", "pairs"):
             raise _invalid(f"a parameter cannot be a YAML {kind}", node)
         if kind in ("int", "float") and len(node.value) > MOST_DIGITS:
-            raise _invalid(f"a number has over {MOST_DIGITS} digits. Quote it if it is text", node)
+            raise _invalid(f"a number has over {MOST_DIGITS} digits (quote it if it is text)", node)
         if isinstance(node, yaml.ScalarNode) and "\0" in node.value:
             raise _invalid("a value holds a null character", node)
         try:
@@ -114,7 +114,7 @@ class _Loader(yaml.CSafeLoader):
         except (ValueError, LookupError, AttributeError, TypeError):  # PyYAML lets these through.
             text = str(node.value)[:40]
             raise _invalid(
-                f"{text!r} is not a valid {kind}. Quote it if it is text", node
+                f"{text!r} is not a valid {kind} (quote it if it is text)", node
             ) from None
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:

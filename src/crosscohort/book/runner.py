@@ -3,6 +3,9 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+from jupyter_core.utils import ensure_event_loop
 
 from crosscohort import results
 from crosscohort.book.execute import ChapterFailed, execute, executed_path, is_current
@@ -29,14 +32,16 @@ def run_studies(
 
     def run(study: Study) -> None:
         try:
-            due = _clear_stale_files(study)
-            for done, chapter in enumerate(study.spec.chapters):
-                if interrupted.is_set():
-                    return
-                if chapter in due:
-                    on_progress(study, done, chapter)
-                    execute(study, chapter, cores // min(at_once, len(unfinished)))
-            _finish(study)
+            # Jupyter would leave this thread's event loop open.
+            with Outputs(study.folder).one_run_at_a_time(), closing(ensure_event_loop()):
+                due = _clear_stale_files(study)
+                for done, chapter in enumerate(study.spec.chapters):
+                    if interrupted.is_set():
+                        return
+                    if chapter in due:
+                        on_progress(study, done, chapter)
+                        execute(study, chapter, cores // min(at_once, len(unfinished)))
+                _finish(study)
             on_progress(study, len(study.spec.chapters), "done")
         except (ChapterFailed, UserError, OSError) as failure:
             failures[study.name] = failure
