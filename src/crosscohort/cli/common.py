@@ -66,7 +66,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 
 def table_options(
-    table: Path, id: str | None, features: Path | None, transpose: bool, **form: str | None
+    table: Path, id: str | None, features: Path | None, transpose: bool, **form: Any
 ) -> dict[str, Any]:
     """The `data` mapping that the options about a table stand for."""
     if features is None:
@@ -76,8 +76,14 @@ def table_options(
 
 
 def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:
-    if output and any(path and output.resolve() == path.resolve() for path in inputs):
+    from crosscohort.saved.folder import is_model_file
+
+    if not (output and output.exists()):
+        return
+    if any(path and path.exists() and output.samefile(path) for path in inputs):
         raise UserError(f"{output} is an input. Choose another file to write.")
+    if is_model_file(output.resolve()):
+        raise UserError(f"{output} is part of a saved model. Choose another file to write.")
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -6,6 +6,7 @@ from typer import Option
 
 from crosscohort.cli import common
 from crosscohort.cli.common import console, given, print_table
+from crosscohort.errors import UserError
 
 if TYPE_CHECKING:
     from crosscohort.api import Evaluation
@@ -45,6 +46,7 @@ def evaluate(
     sheet: common.Sheet = None,
     encoding: common.Encoding = None,
     decimal: common.Decimal = None,
+    sentinel: common.Sentinel = None,
     seed: common.Seed = None,
     jobs: common.Jobs = None,
     device: common.Device = None,
@@ -56,7 +58,7 @@ def evaluate(
     from crosscohort.tables.frames import output_format, write_frame
     from crosscohort.tables.table import Context
 
-    form = {"sheet": sheet, "encoding": encoding, "decimal": decimal}
+    form = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "sentinels": sentinel}
     keys = given(
         data=common.table_options(table, id, features, transpose, **form),
         outcome=outcome,
@@ -81,14 +83,16 @@ def evaluate(
         from crosscohort.saved import check_destination
 
         check_destination(save_model)
+        if predictions and predictions.resolve().is_relative_to(save_model.resolve()):
+            raise UserError(f"{save_model} is for the model alone: write --predictions elsewhere.")
     reader, options = reader_options(design.data)
     read = reader.read(options, Context(offline=offline, text=design.text_columns))
     run = given(seed=seed, jobs=jobs, device=device, offline=offline)
     result = evaluate_table(read, design, **run)
     if predictions:
         write_frame(result.predictions, predictions)
-    if save_model and result.save(save_model).manifest.holds_training_rows:
-        common.errors.print(f"{save_model} holds training rows: share it as you would the data.")
+    if save_model:
+        result.save(save_model)
     if as_json:
         print(json.dumps(result.summary(), allow_nan=False))
     else:

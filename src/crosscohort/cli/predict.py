@@ -25,8 +25,10 @@ def predict(
     absent: Annotated[
         Absent, Option(help="If a feature has no column: stop, impute it, or take it as zero.")
     ] = Absent.refuse,
-    sentinel: Annotated[
-        list[str] | None, Option(metavar="VALUE", help="A code that means missing, such as -99.")
+    sentinel: common.Sentinel = None,
+    allow: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Score a column that seems to have another coding or unit."),
     ] = None,
     transpose: common.Transpose = False,
     sheet: common.Sheet = None,
@@ -41,12 +43,13 @@ def predict(
 
     output_format(output)
     model = load_model(model_dir)
-    own_files = (model_dir / name for name in model.manifest.files)
-    common.refuse_overwriting(output, table, *own_files)
+    common.refuse_overwriting(output, table)
     layout = {"transpose": transpose, "sheet": sheet, "encoding": encoding, "decimal": decimal}
     form = Form.parse(given(sentinels=sentinel, **layout))
     frame = model.read(table, id_column=id, form=form)
-    scores = model.score(frame, reasons=reasons, absent=absent.value, id_column=id)
+    scores = model.score(
+        frame, reasons=reasons, absent=absent.value, id_column=id, allow=allow or ()
+    )
     write_frame(scores.table, output)
 
     manifest, rows = model.manifest, len(scores.table)

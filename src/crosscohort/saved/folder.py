@@ -3,8 +3,12 @@
 import hashlib
 import json
 import shutil
+import sys
 import tempfile
 import warnings
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -37,12 +41,36 @@ def save_model(
     """Save a model fitted on all of `held_out.data`, with its held-out performance.
 
     `table` supplies units and the formulas of derived predictors, and `roles` the names of the
-    outcome and id columns.
+    outcome and id columns. Nothing is lost: whatever else the folder holds, it is moved aside
+    whole, unless its model is this one.
     """
-    check_destination(folder)
     model = SavedModel.of(predictor, held_out, table, roles or Roles(), simulated=simulated)
-    files = parts.to_files(predictor)
     model.manifest.check = model.made_up_predictions().tolist()
+    with suppress(UserError):
+        if same_model(existing := load_model(folder), model):
+            return announced(existing, folder)
+    return announced(replace(model, earlier=_write(model, folder)), folder)
+
+
+def same_model(saved: SavedModel, other: SavedModel) -> bool:
+    """The same data, settings, performance and predictions. Boosters' files differ regardless."""
+    first, second = (
+        one.manifest.model_dump(mode="json", exclude={"check", "files", "libraries"})
+        | {"recipe": repr(one.predictor.recipe)}
+        for one in (saved, other)
+    )
+    return first == second and _agree(saved.manifest.check, other.made_up_predictions())
+
+
+def announced(model: SavedModel, folder: Path | str) -> SavedModel:
+    if model.notices:
+        print(f"Saved the model as {Path(folder).name}.", *model.notices, file=sys.stderr)
+    return model
+
+
+def _write(model: SavedModel, folder: Path | str) -> Path | None:
+    """Returns where the folder's earlier content went."""
+    files = parts.to_files(model.predictor)
     model.manifest.files = {name: _sha256(content) for name, content in files.items()}
     stated = model.manifest.model_dump(mode="json")
     target = Path(folder).resolve()
@@ -53,16 +81,15 @@ def save_model(
             write_json(scratch / "new" / MANIFEST, stated | {"checksum": _checksum(stated)})
             for name, content in files.items():
                 (scratch / "new" / name).write_bytes(content)
-            _swap(scratch / "new", target, scratch / "old")
+            return _swap(scratch / "new", target)
         finally:
             shutil.rmtree(scratch)
     except OSError as error:
         raise UserError(f"Cannot write {folder}: {error.strerror or error}.") from None
-    return model
 
 
 def check_destination(folder: Path | str) -> None:
-    """Only a new folder, an empty one or one that holds a saved model alone may be written."""
+    """A folder that a user names must be new or empty, or hold a saved model alone."""
     folder = Path(folder)
     if not folder.exists():
         return
@@ -74,12 +101,44 @@ def check_destination(folder: Path | str) -> None:
         own = set()
     if others := sorted({path.name for path in folder.iterdir()} - own):
         raise UserError(
-            f"{folder} holds {listing(others, 3)}, which saving a model would replace. "
+            f"{folder} holds {listing(others, 3)}, and a model needs a folder to itself. "
             "Choose a new or empty folder."
         )
 
 
+def is_model_file(path: Path) -> bool:
+    """Whether this is one of the files of a saved model."""
+    try:
+        return path.name in {MANIFEST, *read_json(path.with_name(MANIFEST))["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
 def load_model(folder: Path | str) -> SavedModel:
+    """Open a saved model, after checking that it is whole and predicts as it did when saved.
+
+    Parameters
+    ----------
+    folder : str or pathlib.Path
+        A folder written by `Evaluation.save`, `saved_model` or `evaluate --save-model`.
+
+    Returns
+    -------
+    SavedModel
+        `score(frame)` predicts a table, and `manifest` describes the model.
+
+    Raises
+    ------
+    UserError
+        If a file is missing or has changed, or if the format is newer than this release.
+
+    Examples
+    --------
+    >>> model = crosscohort.load_model("model")
+    >>> [feature.name for feature in model.manifest.features]
+    ['age', 'crp', 'sex']
+    >>> model.score(frame).table
+    """
     folder = Path(folder)
     stated = _stated(folder)
     files = {}
@@ -93,8 +152,7 @@ def load_model(folder: Path | str) -> SavedModel:
         # The check below settles what that warning leaves in doubt.
         with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
             model = SavedModel(Manifest.model_validate(stated), parts.from_files(files))
-        found = model.made_up_predictions()
-        agrees = np.allclose(found, model.manifest.check, rtol=TOLERANCE, atol=TOLERANCE)
+        agrees = _agree(model.manifest.check, model.made_up_predictions())
     except UserError as error:
         raise UserError(f"{folder} cannot be loaded: {error}") from None
     # Each library raises its own errors for a file from another of its versions.
@@ -129,15 +187,24 @@ def _stated(folder: Path) -> dict[str, Any]:
     return stated
 
 
-def _swap(new: Path, target: Path, aside: Path) -> None:
-    if target.exists():
-        target.rename(aside)
+def _agree(stated: list[list[float]], found: np.ndarray) -> bool:
+    return np.allclose(found, stated, rtol=TOLERANCE, atol=TOLERANCE)
+
+
+def _swap(new: Path, target: Path) -> Path | None:
+    aside = None
+    if target.exists() and any(target.iterdir()):
+        names = (target.with_name(f"{target.name}.earlier-{number}") for number in count(1))
+        aside = target.rename(next(name for name in names if not name.exists()))
+    elif target.exists():
+        target.rmdir()
     try:
         new.rename(target)
     except BaseException:
-        if aside.exists():
+        if aside:
             aside.rename(target)
         raise
+    return aside
 
 
 def _sha256(content: bytes) -> str:

@@ -1,17 +1,21 @@
 """Match a new table to a model's features, and record where it departs from training."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from crosscohort.errors import UserError, listing
-from crosscohort.saved.manifest import Feature
-from crosscohort.tables.build import as_features
-from crosscohort.tables.frames import tidy_frame
-from crosscohort.tables.labels import label_key, match_columns
+from crosscohort.saved.features import Feature
+from crosscohort.saved.manifest import Manifest
+from crosscohort.saved.reading import as_in_training, outside_range
+from crosscohort.saved.recoding import FEWEST_ROWS, Evidence, filled_by, recoding
+from crosscohort.tables.abundance import abundance_columns
+from crosscohort.tables.dataset import expand
+from crosscohort.tables.labels import match_columns
 
 Absent = Literal["refuse", "missing", "zero"]
 MOST_NOTES, MOST_NAMES = 10, 3
@@ -29,9 +33,39 @@ class Inputs:
     missing: pd.DataFrame
     outside: pd.DataFrame
     unseen: pd.DataFrame
+    cohort: pd.Series | None
+    assumed: list[str]
+
+    @cached_property
+    def recoded(self) -> dict[str, Evidence]:
+        """The features that seem to have another coding or unit than in training."""
+        found = {one.name: recoding(self.values[one.name], one) for one in self._checked}
+        return {name: evidence for name, evidence in found.items() if evidence}
+
+    @cached_property
+    def _checked(self) -> list[Feature]:
+        """Abundances vary by orders of magnitude, and are mostly zero, so they are exempt."""
+        taxa = {one.name for one in self.features if one.abundance}
+        if all(one.abundance is None for one in self.features):  # format 1 does not say
+            taxa = set(abundance_columns(self.values))
+        return [one for one in self.features if one.name in self.columns and one.name not in taxa]
+
+    def refuse_recoded(self, allow: Collection[str]) -> None:
+        """Stop at another coding or unit, if the table has enough rows to show one."""
+        names = [one.name for one in self.features]
+        spelt = match_columns(allow, names)
+        allowed = set(expand([spelt.get(name, name) for name in allow], names, {}))
+        refused = [name for name in self.recoded if name not in allowed]
+        if refused and len(self.values) >= FEWEST_ROWS:
+            raise UserError(
+                " ".join(self._recodings(refused))
+                + " Convert the values, or list a missing-value code under `sentinels` "
+                "(--sentinel). If they are right as they stand, list the column under `allow` "
+                "(--allow)."
+            )
 
     def notes(self) -> list[str]:
-        notes, rows = [], len(self.values)
+        notes, rows = [*self._recodings(list(self.recoded)), *self.assumed], len(self.values)
         if lacking := [one.name for one in self.features if one.name not in self.columns]:
             filled = "zero" if self.absent == "zero" else "missing values, and imputed"
             notes.append(f"Missing features {listing(lacking)} were taken as {filled}.")
@@ -52,18 +86,40 @@ class Inputs:
             notes += [describe(by_name[name], n) for name, n in counts.iloc[:MOST_NOTES].items()]
             if len(counts) > MOST_NOTES:
                 notes.append(f"The same holds for {listing(counts.index[MOST_NOTES:])}.")
-        return notes
+        return notes + self._filled()
 
     def warnings(self) -> list[str]:
-        """For each row, the features that are missing, out of range or unseen."""
+        """For each row, the features that are missing, out of range, unseen or recoded."""
         masks = {"missing": self.missing, "out of range": self.outside, "unseen": self.unseen}
+        recoded = {name: evidence.rows for name, evidence in self.recoded.items()}
+        masks["another coding or unit"] = pd.DataFrame(recoded, self.values.index, dtype=bool)
         found: list[list[str]] = [[] for _ in range(len(self.values))]
-        names = self.values.columns.to_numpy()
         for label, mask in masks.items():
-            flags = mask.to_numpy()
+            flags, names = mask.to_numpy(), mask.columns.to_numpy()
             for row in np.flatnonzero(flags.any(axis=1)):
                 found[row].append(f"{label}: {listing(names[flags[row]], MOST_NAMES)}")
         return ["; ".join(parts) for parts in found]
+
+    def _recodings(self, names: list[str]) -> list[str]:
+        told = [f"{self.columns[one]!r} {self.recoded[one].reason}." for one in names[:MOST_NOTES]]
+        if rest := names[MOST_NOTES:]:
+            told.append(f"Another coding or unit also shows in {listing(rest)}.")
+        return told
+
+    def _filled(self) -> list[str]:
+        """Where one value fills most of a measured column, as a default or a code does."""
+        parts = {"": self.values}
+        if self.cohort is not None and self.cohort.nunique() > 1:
+            parts = {f" in {name}": rows for name, rows in self.values.groupby(self.cohort)}
+        notes = [
+            f"One value, {value:g}, fills most of {feature.name!r}{where}. If it stands for "
+            "'not measured', list it under `sentinels` (--sentinel)."
+            for where, rows in parts.items()
+            if len(rows) >= FEWEST_ROWS
+            for feature in self._checked
+            if (value := filled_by(rows[feature.name], feature)) is not None
+        ]
+        return notes[:MOST_NOTES]
 
     def _unseen(self, feature: Feature, count: int) -> str:
         labels = self.values[feature.name][self.unseen[feature.name]].unique()
@@ -74,73 +130,53 @@ class Inputs:
 
     def _outside(self, feature: Feature, count: int) -> str:
         span = f"{feature.minimum:.4g} to {feature.maximum:.4g} {feature.unit or ''}".strip()
+        advice = " Check its unit." if count > len(self.values) / 2 else ""
         return (
             f"{feature.name!r} is out of range in {count:,} of {len(self.values):,} rows "
-            f"(training: {span})." + " Check its unit." * bool(count > len(self.values) / 2)
+            f"(expected: {span}).{advice}"
         )
 
 
-def match_inputs(frame: pd.DataFrame, features: Sequence[Feature], absent: Absent) -> Inputs:
+def match_inputs(
+    frame: pd.DataFrame,
+    manifest: Manifest,
+    absent: Absent = "refuse",
+    sentinels: Collection[str] = (),
+) -> Inputs:
+    features = manifest.features
     names = [feature.name for feature in features]
     columns = match_columns(names, frame.columns)
     lacking = [name for name in names if name not in columns]
     if not columns:
         raise UserError(
             f"The table has none of the model's features ({listing(names)}). If they are its "
-            "rows, use --transpose."
+            "rows, use `transpose` (--transpose)."
         )
     if lacking and absent == "refuse":
         raise UserError(
             f"Missing features: the table has no column for {listing(lacking)} ({len(lacking):,} "
-            f"of {len(names):,}). Add them; or use --absent missing to impute them, or "
-            "--absent zero if they are amounts that were not detected."
+            f"of {len(names):,}). Add them; or set `absent` (--absent) to `missing` to impute "
+            "them, or to `zero` if they are amounts that were not detected."
         )
     given = frame[list(columns.values())].set_axis(list(columns), axis=1)
-    measured = [feature for feature in features if feature.kind == "number"]
-    numbers = _numbers(given[[one.name for one in measured if one.name in columns]])
-    numbers = numbers.reindex(
-        columns=[one.name for one in measured], fill_value=0.0 if absent == "zero" else np.nan
+    typed, assumed = as_in_training(given, manifest, sentinels)
+    numbers = typed.reindex(
+        columns=manifest.names("number"), fill_value=0.0 if absent == "zero" else np.nan
     )
-    labels, unseen = {}, {}
-    for feature in features:
-        if feature.kind == "category":
-            column = given.get(feature.name, pd.Series(None, frame.index, object))
-            labels[feature.name] = known = _as_trained(column, feature.categories)
-            unseen[feature.name] = known.notna() & ~known.isin(feature.categories)
-
-    # Models see single precision, and a large table's ranges were measured in it.
-    low, high = (
-        np.array([getattr(one, end) for one in measured], dtype=np.float32)
-        for end in ("minimum", "maximum")
+    labels = typed.reindex(columns=manifest.names("category")).astype(object)
+    values = pd.concat([numbers, labels], axis=1)[names]
+    levels = {one.name: one.categories for one in features if one.kind == "category"}
+    outside = outside_range(numbers, [one for one in features if one.kind == "number"])
+    unseen = labels.notna() & ~labels.isin(levels)
+    cohort = match_columns(filter(None, [manifest.cohort_column]), frame.columns)
+    return Inputs(
+        features,
+        columns,
+        absent,
+        values,
+        missing=values.isna(),
+        outside=outside.reindex(columns=names, fill_value=False),
+        unseen=unseen.reindex(columns=names, fill_value=False),
+        cohort=next((frame[name] for name in cohort.values()), None),
+        assumed=assumed,
     )
-    seen = numbers.astype(np.float32)
-    values = pd.concat([numbers, pd.DataFrame(labels, frame.index)], axis=1)[names]
-    outside, unseen_mask = (
-        mask.reindex(columns=names, fill_value=False)
-        for mask in ((seen < low) | (seen > high), pd.DataFrame(unseen, frame.index))
-    )
-    return Inputs(features, columns, absent, values, values.isna(), outside, unseen_mask)
-
-
-def _numbers(frame: pd.DataFrame) -> pd.DataFrame:
-    if any(dtype.kind not in "fiub" for dtype in frame.dtypes):
-        frame = tidy_frame(frame, numeric=list(frame.columns)).set_axis(frame.columns, axis=1)
-    return as_features(frame)[0]
-
-
-def _as_trained(column: pd.Series, categories: list[str]) -> pd.Series:
-    """Spell each label as training did: `Male ` is `male`, and `1.0` is `1`."""
-    spelling = {_key(category): category for category in categories}
-    codes, labels = pd.factorize(column)
-    known = [
-        label if label in categories else spelling.get(_key(label), str(label).strip() or None)
-        for label in labels.tolist()
-    ]
-    return pd.Series(np.array([*known, None], dtype=object)[codes], column.index, object)
-
-
-def _key(label: object) -> str:
-    try:
-        return label_key(float(str(label)))
-    except ValueError:
-        return label_key(label)

@@ -1,5 +1,6 @@
 """A fitted model with its manifest, and its predictions for a table that it has not seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -7,39 +8,49 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from crosscohort.engine import continuous
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.nested import Predictor, calls
 from crosscohort.errors import UserError, listing, unknown
 from crosscohort.models.features import Features
+from crosscohort.saved.features import describe
 from crosscohort.saved.inputs import Absent, Inputs, match_inputs
-from crosscohort.saved.manifest import Feature, Manifest
+from crosscohort.saved.manifest import Manifest
+from crosscohort.saved.reading import read_file
+from crosscohort.saved.sharing import holds_training_rows
 from crosscohort.tables.derived import with_derived
 from crosscohort.tables.formats.grid import Form
-from crosscohort.tables.frames import read_frame
 from crosscohort.tables.labels import match_columns
-from crosscohort.tables.roles import Roles
+from crosscohort.tables.roles import Names, Roles
 from crosscohort.tables.table import Table
 
 LIBRARIES = ("crosscohort", "numpy", "scikit-learn", "skops", "xgboost", "catboost", "lightgbm")
-_REMEMBER_ROWS = ("knn", "svm", "kriging")
 
 
 @dataclass(frozen=True)
 class Scores:
+    """A saved model's answers for a table."""
+
     table: pd.DataFrame
     """One row per row given, in order."""
     notes: list[str]
+    """What was assumed, and where the table departs from training."""
     inputs: Inputs
+    """`inputs.values` holds the model's features as it read them."""
     contributions: pd.DataFrame | None = None
     """Each predictor's SHAP value in each row, if reasons were asked for and can be had."""
 
 
 @dataclass(frozen=True)
 class SavedModel:
+    """A fitted model, with the `manifest` that describes it. `load_model` returns one."""
+
     manifest: Manifest
     predictor: Predictor
+    earlier: Path | None = None
+    """Where saving moved a different model that was in the folder."""
 
     @classmethod
     def of(
@@ -52,15 +63,18 @@ class SavedModel:
         simulated: bool,
     ) -> Self:
         data, recipe = held_out.data, predictor.recipe
+        table = table or Table(data.features)
         steps = [learner.features_ for learner in predictor.learners_]
         used = list(dict.fromkeys(name for features in steps for name in _needed(features)))
-        known = table.attachments.get("formulas", {}) if table else {}
+        known = table.attachments.get("formulas", {})
         formulas = {name: known[name] for name in used if name in known}
         columns = data.features[[name for name in used if name not in formulas]]
-        if table and formulas:
+        if formulas:
             sources = dict.fromkeys(name for one in formulas.values() for name in one.inputs)
             behind = [name for name in sources if name not in columns]
             columns = columns.join(table.frame[behind].reset_index(drop=True))
+        forms = table.attachments.get("forms", {})
+        marks = [forms[name].decimal for name in columns if name in forms]
         manifest = Manifest(
             model=recipe.title,
             outcome=roles.outcome,
@@ -68,12 +82,11 @@ class SavedModel:
             threshold=predictor.threshold_ if data.binary else None,
             calibration="none" if predictor.calibrator_ is None else recipe.calibration,
             simulated=simulated,
-            holds_training_rows=any(
-                one.name in (*_REMEMBER_ROWS, "custom") or one.impute == "knn"
-                for one in (learner.recipe for learner in predictor.learners_)
-            ),
+            holds_training_rows=holds_training_rows(predictor),
             id_column=roles.id,
-            features=Feature.describe(columns, table.units if table else {}),
+            cohort_column=roles.cohort,
+            decimal=next(filter(None, marks), None),
+            features=describe(columns, data, table),
             formulas=formulas,
             training_rows=len(data),
             training_cohorts=data.cohorts,
@@ -83,19 +96,22 @@ class SavedModel:
         )
         return cls(manifest, predictor)
 
+    @property
+    def notices(self) -> list[str]:
+        """What whoever saves the model must be told."""
+        notices = []
+        if self.earlier:
+            notices.append(f"Its folder held another model, now kept as {self.earlier.name}.")
+        if self.manifest.holds_training_rows:
+            notices.append("It holds training rows, so it is not shareable: guard it as the data.")
+        return notices
+
     def read(
         self, path: Path, *, id_column: str | None = None, form: Form | None = None, **limits: int
     ) -> pd.DataFrame:
-        """Read a table, holding only the columns that the model uses to their kinds."""
-        manifest, name = self.manifest, id_column or self.manifest.id_column
-        return read_frame(
-            path,
-            text=[name] if name else [],
-            categorical=manifest.names("category"),
-            numeric=manifest.names("number"),
-            form=form,
-            **limits,
-        )
+        """Read a file for `score`, with the training table's codes and decimal mark."""
+        name = id_column or self.manifest.id_column
+        return read_file(path, self.manifest, form or Form(), name, **limits)
 
     def score(
         self,
@@ -104,8 +120,45 @@ class SavedModel:
         reasons: int = 3,
         absent: Absent = "refuse",
         id_column: str | None = None,
+        sentinels: Sequence[str | float] = (),
+        allow: Sequence[str] = (),
     ) -> Scores:
-        """Predict each row. `absent` says what to do about a feature with no column."""
+        """Predict each row of a table, reading its values as the training table's were read.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+            A row per sample. Columns are matched to the model's features by name.
+        reasons : int, default 3
+            How many of the largest SHAP values to give for each row. 0 is fastest.
+        absent : {"refuse", "missing", "zero"}, default "refuse"
+            For a feature with no column: stop, impute it, or take it as not detected.
+        id_column : str, optional
+            A column to copy to the result. By default, the id column of training.
+        sentinels : list of str or float, optional
+            Codes that mean missing, besides those of training.
+        allow : list of str, optional
+            Columns, or patterns such as `gene_*`, to score although they seem to have another
+            coding or unit.
+
+        Returns
+        -------
+        Scores
+            `table` has a row for each row of `frame`, and `notes` says what was assumed.
+
+        Raises
+        ------
+        UserError
+            If a feature has no column, or if a table of 20 rows or more shows another coding or
+            unit. In a smaller table, the rows are flagged under `warnings`.
+
+        Examples
+        --------
+        >>> scores = crosscohort.load_model("model").score(frame, sentinels=[-99])
+        >>> scores.table[["probability", "class", "warnings"]]
+        """
+        if not isinstance(frame, pd.DataFrame):
+            raise UserError("`frame` must be a pandas DataFrame.")
         if frame.empty:
             raise UserError("The table has no rows to predict.")
         frame = frame.reset_index(drop=True)
@@ -113,7 +166,9 @@ class SavedModel:
         ids = frame[list(match_columns([name], frame.columns).values())]
         if id_column and ids.columns.empty:
             raise unknown("id column", id_column, frame.columns)
-        inputs = match_inputs(frame, self.manifest.features, absent)
+        as_list = TypeAdapter(Names).validate_python
+        inputs = match_inputs(frame, self.manifest, absent, as_list(sentinels))
+        inputs.refuse_recoded(as_list(allow))
         notes = [*frame.attrs.get("notes", ()), *inputs.notes(), *self._cautions()]
         if unused := [one for one in frame if one not in {*inputs.columns.values(), *ids}]:
             notes.append(f"Not used by the model: {listing(unused)}.")
@@ -134,7 +189,7 @@ class SavedModel:
         answers["warnings"] = inputs.warnings()
         ids = ids.rename(columns=lambda one: f"id {one}" if one in ("row", *answers) else one)
         table = pd.concat([frame.index.to_series(name="row"), ids, answers], axis=1)
-        return Scores(table, notes, inputs, contributions)
+        return Scores(table, list(dict.fromkeys(notes)), inputs, contributions)
 
     def made_up_predictions(self) -> np.ndarray:
         """Predictions for rows that mix each feature's smallest, middle and largest value."""

@@ -70,6 +70,11 @@ def create_app(model: SavedModel, *, most_bytes: int, hosts: Collection[str] | N
     @app.get("/model")
     def describe() -> dict[str, Any]:
         described = model.manifest.model_dump(mode="json", include=_DESCRIBED)
+        if model.manifest.format_version == 1:
+            # Its ranges, levels and notes may be single people's.
+            for feature in described["features"]:
+                feature |= {"minimum": None, "median": None, "maximum": None, "categories": []}
+            described["performance"].pop("notes", None)
         return described | {"most_bytes": most_bytes, "notice": NOTICE}
 
     @app.get("/template.csv")
@@ -81,7 +86,8 @@ def create_app(model: SavedModel, *, most_bytes: int, hosts: Collection[str] | N
     def answer(upload: Upload, query: Query) -> Response:
         with one_at_a_time:
             frame = upload.frame(model, query)
-            scores = model.score(frame, reasons=query.reasons, absent=query.absent)
+            options = query.model_dump(include={"reasons", "absent", "sentinels", "allow"})
+            scores = model.score(frame, **options)
         if query.format == "csv":
             return _csv(scores.table, "predictions.csv")
         body = {"predictions": _records(scores.table), "shap": _largest_contributions(scores)}
@@ -89,7 +95,7 @@ def create_app(model: SavedModel, *, most_bytes: int, hosts: Collection[str] | N
 
     @app.post("/predict")
     async def predict(request: Request) -> Response:
-        query = Query.parse(dict(request.query_params))
+        query = Query.of(request)
         return await run_in_threadpool(answer, await receive(request, most_bytes), query)
 
     return app

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import pandas as pd
 import python_multipart  # noqa: F401  (forms need it; better to learn so before the first upload)
@@ -19,7 +19,6 @@ from crosscohort.saved import SavedModel
 from crosscohort.saved.inputs import Absent
 from crosscohort.settings import Settings
 from crosscohort.tables.formats.grid import Form
-from crosscohort.tables.frames import tidy_frame
 
 MOST_ROWS, MOST_CELLS = 10_000, 10_000_000
 _FORM_KEYS = {"sheet", "encoding", "decimal", "transpose"}
@@ -33,6 +32,15 @@ class Query(Settings):
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     transpose: bool = False
+    sentinels: list[str] = []
+    allow: list[str] = []
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        """`sentinels` and `allow` may each be given several times."""
+        given = request.query_params
+        lists = {key: given.getlist(key) for key in ("sentinels", "allow")}
+        return cls.parse(dict(given) | lists)
 
 
 @dataclass(frozen=True)
@@ -46,16 +54,11 @@ class Upload:
         if self.name is None:
             if form:
                 raise UserError(f"`{min(form)}` is for files, not for JSON rows.")
-            manifest = model.manifest
-            return tidy_frame(
-                _json_rows(self.content, len(manifest.features)),
-                text=[manifest.id_column or ""],
-                categorical=manifest.names("category"),
-                numeric=manifest.names("number"),
-            )
+            return _json_rows(self.content, len(model.manifest.features))
         with TemporaryDirectory() as folder:
             (path := Path(folder, self.name)).write_bytes(self.content)
-            frame = model.read(path, form=Form.parse(form), most_cells=MOST_CELLS)
+            layout = Form.parse(form | {"sentinels": query.sentinels})
+            frame = model.read(path, form=layout, most_cells=MOST_CELLS)
         _check_size(len(frame), len(model.manifest.features))
         return frame
 

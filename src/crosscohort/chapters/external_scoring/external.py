@@ -1,46 +1,25 @@
 """A task's saved model, and its predictions for a cohort from outside the study."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from crosscohort.api import saved_model
+from crosscohort.chapters.external_scoring.people import Overlap, find_overlap
 from crosscohort.chapters.external_scoring.settings import External
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.plan import Plan
 from crosscohort.engine.splitters import Fold
 from crosscohort.errors import UserError, unknown
-from crosscohort.saved import SavedModel, Scores, load_model, save_model
+from crosscohort.saved import SavedModel, Scores
 from crosscohort.saved.inputs import match_inputs
-from crosscohort.saved.model import performance_of
 from crosscohort.study import Study, Task
 from crosscohort.tables.build import build_dataset, spelt_as_in_table
 from crosscohort.tables.labels import label_key
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Table
-
-DISTINCT_ENOUGH = 0.99
-
-
-def model_folder(task: Task) -> Path:
-    return task.study.folder / "models" / task.name
-
-
-def saved_model(task: Task) -> SavedModel:
-    """The task's model, fitted on all its rows, as read back from its folder."""
-    folder, held_out = model_folder(task), task.held_out()
-    with suppress(UserError):
-        model = load_model(folder)
-        # Held-out performance moves with the seed, the code and the libraries.
-        made_from = model.manifest.data_hash, model.predictor.recipe, model.manifest.performance
-        if made_from == (task.data.digest, task.recipe, performance_of(held_out)):
-            return model
-    fitted, simulated = task.study.engine.fit(task.data, task.recipe), task.study.simulated
-    save_model(folder, fitted, held_out, table=task.table, roles=task.spec, simulated=simulated)
-    return load_model(folder)
 
 
 @dataclass(frozen=True)
@@ -75,14 +54,10 @@ class ExternalScoring:
             notes.append(
                 "The task's `where` chose its training rows. All external rows are scored."
             )
-        if known := self._trained_people.sum():
-            notes.append(
-                f"{known:,} rows come from subjects in the training data, so they are scored but "
-                "cannot test the model. If each cohort numbers its own people, set "
-                "`subject_scope: cohort`."
-            )
-        if copies := self._trained_rows.sum():
-            notes.append(f"{copies:,} rows equal a training row, so they cannot test the model.")
+        if known := self._overlap.trained.sum():
+            notes.append(f"{known:,} rows are training people's, so they cannot test the model.")
+        if shared := self._overlap.coincident.sum():
+            notes.append(f"{shared:,} rows share an id with a training row, but not its values.")
         return notes
 
     @cached_property
@@ -91,31 +66,21 @@ class ExternalScoring:
         return spelt_as_in_table(self.task.spec, self.table.frame.columns)
 
     @cached_property
-    def _trained_people(self) -> np.ndarray:
-        """Whether each external row's subject is one whom the model learned from."""
-        trained = _people(self.task.frame, self.task.spec).dropna()
-        return _people(self.table.frame, self.task.spec).isin(trained).to_numpy()
+    def _overlap(self) -> Overlap:
+        inputs = self.trained_inputs, self.scores.inputs.values
+        return find_overlap((self.task.frame, self.table.frame), inputs, self.task.spec)
 
     @cached_property
     def scores(self) -> Scores:
         """The model is handed the table without its outcome."""
         blind = self.table.frame.drop(columns=[self._roles.outcome], errors="ignore")
-        return self.model.score(blind, reasons=0)
+        return self.model.score(blind, reasons=0, allow=self.settings.allow)
 
     @cached_property
     def trained_inputs(self) -> pd.DataFrame:
         """The model's features in its training rows."""
         frame = self.task.frame.reset_index(drop=True)
-        return match_inputs(frame, self.model.manifest.features, "refuse").values
-
-    @cached_property
-    def _trained_rows(self) -> np.ndarray:
-        """Rows equal to a training row in every feature, if that cannot be a coincidence."""
-        inputs = self.trained_inputs, self.scores.inputs.values
-        trained, external = (pd.util.hash_pandas_object(one, index=False) for one in inputs)
-        return external.isin(trained).to_numpy() & (
-            trained.nunique() >= DISTINCT_ENOUGH * len(trained)
-        )
+        return match_inputs(frame, self.model.manifest).values
 
     @cached_property
     def revealed(self) -> HeldOut | None:
@@ -174,7 +139,7 @@ class ExternalScoring:
 
     @property
     def _testable(self) -> np.ndarray:
-        return ~(self._trained_rows | self._trained_people) & self.predicted.notna().to_numpy()
+        return ~self._overlap.trained & self.predicted.notna().to_numpy()
 
     @property
     def predicted(self) -> pd.Series:
@@ -193,17 +158,6 @@ def _classes_held(roles: Roles, outcome: pd.Series) -> dict[str, list[str]]:
         side: [value for value in values if label_key(value) in held] or values
         for side, values in {"positive": roles.positive, "negative": negative}.items()
     }
-
-
-def _people(frame: pd.DataFrame, roles: Roles) -> pd.Series:
-    """What identifies each row's person; missing where the table does not say."""
-    roles = spelt_as_in_table(roles, frame.columns)
-    names = [roles.subject, *[roles.cohort] * (roles.subject_scope == "cohort")]
-    if not all(name in frame for name in names):
-        return pd.Series(None, frame.index, object)
-    named = frame[names].dropna()
-    keys = [tuple(map(label_key, row)) for row in named.to_numpy()]
-    return pd.Series(keys, named.index, object).reindex(frame.index)
 
 
 def scored(study: Study) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from pydantic import field_validator
 
 from crosscohort.engine.design import reader_options
 from crosscohort.settings import Settings
+from crosscohort.tables.roles import Names
 
 
 class External(Settings):
@@ -19,6 +20,8 @@ class External(Settings):
     """The binary task whose model is fitted on all its rows and saved; by default the first."""
     marker: str | None = None
     """A numeric column of both tables, compared between measured and predicted positives."""
+    allow: Names = []
+    """Columns to score although they seem to have another coding or unit than in training."""
 
     @field_validator("data")
     @classmethod

@@ -62,7 +62,7 @@ function showModel(model) {
   const range = (one) => (one.minimum == null ? null : `${short(one.minimum)} to ${short(one.maximum)} ${one.unit ?? ""}`);
   fillTable(
     byId("features").querySelector("table"),
-    ["Column", "Values in training"],
+    ["Column", "Values to expect"],
     model.features.map((one) => [one.name, one.kind === "category" ? one.categories.join(", ") : range(one)]),
   );
 }
@@ -136,7 +136,7 @@ async function attempt(work) {
 }
 
 async function download(file, options) {
-  const blob = await (await post(file, { ...options, format: "csv" })).blob();
+  const blob = await (await post(file, [...options, ["format", "csv"]])).blob();
   const link = Object.assign(element("a", ""), { href: URL.createObjectURL(blob), download: "predictions.csv" });
   link.click();
   URL.revokeObjectURL(link.href);
@@ -149,7 +149,10 @@ byId("upload").onsubmit = (event) => {
   event.preventDefault();
   byId("results").hidden = true;
   const [file] = byId("file").files;
-  const options = Object.fromEntries([...new FormData(event.target)].filter(([, value]) => value));
+  const items = (key, text) => (key === "sentinels" || key === "allow" ? text.split(";") : [text]);
+  const options = [...new FormData(event.target)]
+    .flatMap(([key, text]) => items(key, text).map((value) => [key, value.trim()]))
+    .filter(([, value]) => value);
   attempt(async () => {
     const model = await described;
     if (file.size > model.most_bytes) throw new Error(`The file is over the limit of ${model.most_bytes / 1e6} MB.`);

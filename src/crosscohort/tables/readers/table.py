@@ -58,6 +58,10 @@ def _read_file(
     elif needs_id and not found and pd.api.types.is_numeric_dtype(frame.iloc[:, 0]):
         frame = read_frame(path, text={*text, frame.columns[0]}, numeric=(), form=file)
     table = Table.of(frame)
+    # A saved model reads new tables as each of these columns was read.
+    commas = any("comma was read as the decimal mark" in note for note in table.notes)
+    form = Form(sentinels=file.sentinels, decimal=file.decimal or ("," if commas else None))
+    table.attachments["forms"] = dict.fromkeys(frame.columns, form)
     if needs_id:
         table = replace(table, notes=tuple(f"{path.name}: {note}" for note in table.notes))
     return table, found or frame.columns[0]
@@ -74,12 +78,16 @@ def _mark(table: Table, name: str, block: Block) -> Table:
     if not (block.sentinels or block.categorical):
         return table
     before = table.attachments["problems"]
-    typed = tidy_frame(table.frame[columns], numeric=(), form=block)
+    forms = table.attachments["forms"]
+    whole = forms[columns[0]]
+    form = block.replace(sentinels=[*whole.sentinels, *block.sentinels], decimal=whole.decimal)
+    typed = tidy_frame(table.frame[columns], numeric=(), form=form)
     notes, after = typed.attrs.pop("notes"), typed.attrs.pop("problems")
     problems = {key: why for key, why in before.items() if key not in columns or key in after}
     typed.index = table.frame.index
     frame = pd.concat([table.frame.drop(columns=columns), typed], axis=1)[table.frame.columns]
-    return replace(table, frame=frame, attachments={"problems": after | problems}).note(*notes)
+    attachments = {"problems": after | problems, "forms": forms | dict.fromkeys(columns, form)}
+    return replace(table, frame=frame, attachments=attachments).note(*notes)
 
 
 def _join(table: Table, id_column: str, name: str, block: Block, context: Context) -> Table:
@@ -120,11 +128,15 @@ def _join(table: Table, id_column: str, name: str, block: Block, context: Contex
         for key, why in other.attachments["problems"].items()
         if key in columns
     }
+    forms = dict.fromkeys(right.columns, other.attachments["forms"][its_id])
     return replace(
         table,
         frame=pd.concat([left, right], axis=1),
         blocks=table.blocks | {name: list(right.columns)},
-        attachments={"problems": problems | table.attachments["problems"]},
+        attachments={
+            "problems": problems | table.attachments["problems"],
+            "forms": forms | table.attachments["forms"],
+        },
     ).note(*notes)
 
 

@@ -1,0 +1,131 @@
+"""Read a new table as the training table was read: its codes, decimal mark and spellings."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosscohort.errors import UserError, listing
+from crosscohort.saved.features import Feature
+from crosscohort.saved.manifest import Manifest
+from crosscohort.tables.build import as_features
+from crosscohort.tables.formats.grid import Form
+from crosscohort.tables.frames import read_frame, tidy_frame
+from crosscohort.tables.labels import label_key, match_columns
+
+
+def read_file(
+    path: Path, manifest: Manifest, form: Form, id_column: str | None, **limits: int
+) -> pd.DataFrame:
+    """A column with codes that the others lack may come back as text, for `as_in_training`."""
+    shared = set.intersection(*(set(one.sentinels) for one in manifest.features))
+    numeric = [
+        one.name for one in manifest.features if one.kind == "number" and {*one.sentinels} <= shared
+    ]
+    text = [name for name in (id_column, manifest.cohort_column) if name]
+    read = partial(
+        read_frame, path, text=text, categorical=manifest.names("category"), numeric=numeric
+    )
+    form = form.replace(sentinels=[*form.sentinels, *sorted(shared)])
+    return _by_best_mark(partial(read, **limits), form, manifest)
+
+
+def as_in_training(
+    given: pd.DataFrame, manifest: Manifest, sentinels: Collection[str] = ()
+) -> tuple[pd.DataFrame, list[str]]:
+    """Floats and labels, from columns that bear the features' names; and what was assumed."""
+    groups = defaultdict(list)
+    dtypes = given.dtypes.to_dict()
+    for feature in manifest.features:
+        if feature.name in dtypes:
+            is_typed = feature.kind == "number" and dtypes[feature.name].kind in "fiub"
+            groups[feature.kind, is_typed, *feature.sentinels].append(feature)
+    parts, notes = [], []
+    for (kind, is_typed, *codes), features in groups.items():
+        names, codes = [one.name for one in features], [*codes, *sentinels]
+        part = given[names]
+        if not is_typed:
+            role = {"numeric": names} if kind == "number" else {"categorical": names}
+            part = _by_best_mark(partial(tidy_frame, part, **role), Form(sentinels=codes), manifest)
+            notes += part.attrs["notes"]
+            part = part.set_axis(names, axis=1)
+        elif (coded := part.isin(_as_numbers(codes))).any(axis=None):
+            notes.append(
+                f"Sentinel codes became missing values in {listing(part.columns[coded.any()])}."
+            )
+            part = part.mask(coded)
+        part.attrs = {}
+        if kind == "number":
+            parts.append(as_features(part)[0])
+        else:
+            parts += [_spelt_as_trained(part[one.name], one.categories) for one in features]
+    return pd.concat(parts, axis=1), notes
+
+
+def without_codes(column: pd.Series, sentinels: Iterable[str]) -> pd.Series:
+    codes = set(map(_key, sentinels))
+    return column.mask(column.map(_key).isin(codes)) if codes else column
+
+
+def outside_range(numbers: pd.DataFrame, features: Sequence[Feature]) -> pd.DataFrame:
+    """`numbers` has a column for each of `features`, in their order."""
+    # Models see single precision, and a large table's ranges were measured in it.
+    low = np.array([one.minimum for one in features], dtype=np.float32)
+    high = np.array([one.maximum for one in features], dtype=np.float32)
+    seen = numbers.astype(np.float32)
+    return (seen < low) | (seen > high)
+
+
+def _by_best_mark(
+    read: Callable[..., pd.DataFrame], form: Form, manifest: Manifest
+) -> pd.DataFrame:
+    """Use training's decimal mark, unless another reads more columns or fits the ranges better."""
+    if form.decimal or not manifest.decimal:
+        return read(form=form)
+
+    def merit(frame: pd.DataFrame) -> tuple[int, int]:
+        numbers = frame.select_dtypes("number")
+        columns = match_columns(manifest.names("number"), numbers.columns)
+        features = [one for one in manifest.features if one.name in columns]
+        outside = outside_range(numbers[list(columns.values())], features)
+        return numbers.shape[1], -outside.to_numpy().sum()
+
+    readings, errors = [], []
+    for mark in dict.fromkeys([manifest.decimal, ".", ",", None]):
+        try:
+            readings.append(read(form=form.replace(decimal=mark)))
+        except UserError as error:
+            errors.append(error)
+        readings = sorted(readings, key=merit, reverse=True)[:1]
+    if not readings:
+        raise errors[-1]
+    return readings[0]
+
+
+def _as_numbers(codes: Sequence[str]) -> list[float]:
+    return pd.to_numeric(pd.Series(codes, dtype=object), errors="coerce").dropna().tolist()
+
+
+def _spelt_as_trained(column: pd.Series, categories: list[str]) -> pd.Series:
+    """`Male ` is `male`, and `1.0` is `1`, unless that could be either of two levels."""
+    alike = defaultdict(list)
+    for category in categories:
+        alike[_key(category)].append(category)
+    spelling = {key: levels[0] for key, levels in alike.items() if len(levels) == 1}
+    codes, labels = pd.factorize(column)
+    known = [
+        label if label in categories else spelling.get(_key(label), str(label).strip() or None)
+        for label in labels.tolist()
+    ]
+    values = np.array([*known, None], dtype=object)[codes]
+    return pd.Series(values, column.index, object, column.name)
+
+
+def _key(label: object) -> str:
+    try:
+        return label_key(float(str(label)))
+    except ValueError:
+        return label_key(label)
