@@ -9,7 +9,7 @@ import skops.io
 from sklearn.naive_bayes import GaussianNB
 
 from crosscohort.errors import UserError
-from crosscohort.saved import load_model
+from crosscohort.saved import check_destination, load_model
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Table
 
@@ -59,6 +59,8 @@ def test_a_reloaded_model_gives_the_same_predictions(save, frame, tmp_path, reci
     scores = load_model(tmp_path).score(frame, reasons=0)
     expected = predictor.predict_proba(data.features)[:, 1]
     np.testing.assert_allclose(scores.table["probability"], expected, rtol=0, atol=1e-12)
+    keeps_rows = any(name in str(recipe) for name in ("svm", "knn", "kriging"))
+    assert load_model(tmp_path).manifest.holds_training_rows == keeps_rows
 
 
 def test_numbers_and_three_classes_are_saved_too(save, frame, tmp_path):
@@ -99,7 +101,7 @@ def test_a_changed_or_missing_file_is_named(copy, name):
     ("changes", "message"),
     [
         ({"threshold": 0.2}, "manifest.json has changed"),
-        ({"format_version": 2}, "format 2.*Upgrade"),
+        ({"format_version": 3}, "format 3.*Upgrade"),
         ({"format": "other"}, "not a saved model"),
         (
             {"check": [[0.5, 0.5]] * 8, "libraries": {"xgboost": "0.1"}, "reseal": True},
@@ -130,15 +132,27 @@ def test_types_outside_the_allow_list_are_neither_saved_nor_loaded(save, tmp_pat
         load_model(tmp_path)
 
 
-def test_only_a_saved_model_is_ever_replaced(save, copy):
+def test_another_model_never_replaces_the_earlier_one(save, copy, capsys):
+    save(copy, "xgboost")
+    assert [path.name for path in copy.parent.iterdir()] == ["model"]
+    assert capsys.readouterr().err == ""
+    save(copy, "majority")
+    assert "kept as model.earlier-1" in capsys.readouterr().err
+    (copy / "notes.txt").write_text("mine")
+    save(copy, "logistic")
+    kept = {path.name: load_model(path).manifest.model for path in copy.parent.iterdir()}
+    assert kept == {
+        "model": "Logistic regression",
+        "model.earlier-1": "XGBoost",
+        "model.earlier-2": "Majority",
+    }
+    assert (copy.with_name("model.earlier-2") / "notes.txt").read_text() == "mine"
+
+
+def test_a_users_own_folder_is_refused(copy):
     (copy / "notes.txt").write_text("mine")
     with pytest.raises(UserError, match="holds 'notes.txt'"):
-        save(copy, "majority")
-    assert (copy / "notes.txt").read_text() == "mine"
-    (copy / "notes.txt").unlink()
-    save(copy, "majority")
-    assert load_model(copy).manifest.model == "Majority"
-    assert [path.name for path in copy.parent.iterdir()] == ["model"]
+        check_destination(copy)
 
 
 def test_a_failed_write_leaves_the_old_model(save, copy, monkeypatch):

@@ -42,7 +42,7 @@ def test_a_missing_feature_stops_the_run_until_the_user_chooses(model, frame):
     for absent, value in (("missing", np.nan), ("zero", 0.0)):
         scores = model.score(lacking, absent=absent, reasons=0)
         assert any("Missing features 'x1'" in note for note in scores.notes)
-        expected = probability(model, frame.assign(x1=value))
+        expected = probability(model, frame.assign(x1=value), allow="x1")
         np.testing.assert_array_equal(scores.table["probability"], expected)
 
 
@@ -91,6 +91,8 @@ def test_the_command_reads_a_european_spreadsheet_and_keeps_ids(model, folder, f
     assert (found["class"] == "case").tolist() == (found["probability"] >= 0.5).tolist()
     with pytest.raises(UserError, match="is an input"):
         predict(folder, table, output=table)
+    with pytest.raises(UserError, match="part of a saved model"):
+        predict(folder, table, output=FROZEN / "model" / "estimator-3.txt")
 
 
 def test_a_model_saved_in_format_1_still_opens():

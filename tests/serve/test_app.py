@@ -102,6 +102,21 @@ def test_refusals(client, address, request_, status, message):
     assert (answer.status_code, message in answer.json()["error"]) == (status, True)
 
 
+def test_another_coding_is_refused_until_it_is_allowed_or_declared(client, table):
+    rows = table.head(20).assign(sex=[1, 2] * 10)
+    rows.loc[0, "=1+1"] = -999
+    for request in ({"json": rows.to_dict("records")}, {"content": rows.to_csv(index=False)}):
+        refusal = client.post("/predict", **request).json()["error"]
+        assert "'sex' holds '1', '2'" in refusal and "holds -999" in refusal
+        answer = client.post("/predict?allow=sex&sentinels=-999&sentinels=-9", **request).json()
+        assert answer["predictions"][0]["warnings"].startswith("missing: '=1+1'")
+
+
+def test_the_form_shows_nobodys_extreme_value(client, table):
+    (feature,) = (one for one in client.get("/model").json()["features"] if one["name"] == HOSTILE)
+    assert {feature["minimum"], feature["maximum"]}.isdisjoint(table[HOSTILE])
+
+
 def test_health(client):
     assert client.get("/health").json()["status"] == "ok"
 

@@ -16,6 +16,7 @@ from crosscohort.saved.features import Feature
 FEWEST_ROWS = 20
 _MISSING_CODE = re.compile(r"-?(9+[789]|7{2,}|8{2,})(\.9+)?|-\d+")
 _NUMBER = re.compile(r"-?\d+")
+_FLAGS = ({"0", "1"}, {"1", "2"})
 _IQR_IN_SDS = 1.349
 
 
@@ -100,9 +101,10 @@ def _other_labels(column: pd.Series, feature: Feature) -> Evidence | None:
         or (closed and len(labels) > 1)
         or all(_abbreviates(label, known) for label in labels)
     )
-    replaced = closed and len(known) == 2 and len(labels) == 1 and len(vanished) > 0
-    if replaced and not all(numbered):
-        replaced = len(vanished) == 1 and share >= 0.25 and len(values) >= FEWEST_ROWS
+    # Of two levels, one has gone and another has come.
+    swapped = len(vanished) == 1 and share >= 0.25 and len(values) >= FEWEST_ROWS
+    shifted = known in _FLAGS and any(found <= codes for codes in _FLAGS)
+    replaced = shifted or (closed and len(known) == 2 and len(labels) == 1 and swapped)
     if not (rewritten or replaced):
         return None
     reason = f"holds {listing(sorted(found), 4)}, where training had {listing(sorted(known), 4)}"

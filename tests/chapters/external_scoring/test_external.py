@@ -9,8 +9,10 @@ import yaml
 from sklearn.metrics import roc_auc_score
 
 from crosscohort import resources
-from crosscohort.chapters.external_scoring.external import ExternalScoring, model_folder, scored
+from crosscohort.api import model_folder
+from crosscohort.chapters.external_scoring.external import ExternalScoring, scored
 from crosscohort.datasets.simulate import simulate_features, simulate_samples
+from crosscohort.errors import UserError
 from crosscohort.study import Study
 from tests import survey_files as files
 from tests.methylation_files import write_exports
@@ -27,12 +29,13 @@ def tables():
     return frame.iloc[:150], frame.iloc[150:]
 
 
-def study_of(folder, trained, external, **keys):
+def study_of(folder, trained, external, external_keys=None, **keys):
     trained.to_csv(folder / "trained.csv", index=False)
     external.to_csv(folder / "external.csv", index=False)
     spec = {"name": "mine", "data": {"path": "trained.csv"}, "model": "logistic"}
     spec |= {"outcome": "label", "positive": "case", "cohort": "cohort", "id": "sample"}
     spec |= {"external": {"data": {"path": "external.csv"}, "marker": "a"}, "chapters": ["08"]}
+    spec["external"] |= external_keys or {}
     (folder / "mine.yml").write_text(yaml.safe_dump({"study": spec | keys}))
     return Study.load(folder / "mine.yml", output=folder / "runs", jobs=1)
 
@@ -64,14 +67,44 @@ def test_the_outcome_is_found_however_the_external_table_spells_it(tables, tmp_p
     assert len(ExternalScoring(study).revealed.outcome) == 50
 
 
-@pytest.mark.parametrize(("scope", "tested"), [("table", 40), ("cohort", 50)])
-def test_new_samples_of_trained_people_are_no_test(tables, tmp_path, scope, tested):
+@pytest.mark.parametrize("role", ["id", "subject"])
+def test_training_people_measured_again_are_no_test(tables, tmp_path, role):
+    trained, external = (one.rename(columns={"sample": "who"}) for one in tables)
+    again = trained.head(40).copy()
+    again[["a", "b", "c"]] += np.random.default_rng(0).normal(0, 0.3, (40, 3))
+    roles = {"id": None, role: "who"}
+    scoring = ExternalScoring(study_of(tmp_path, trained, pd.concat([again, external]), **roles))
+    assert scoring.revealed.outcome.tolist() == (external["label"] == "case").tolist()
+    assert "40 rows are training people's" in str(scoring.notes)
+
+
+def test_ids_that_restart_are_reported_and_tested(tables, tmp_path):
     trained, external = tables
-    trained, external = trained.assign(person=range(150)), external.assign(person=range(140, 190))
-    study = study_of(tmp_path, trained, external, subject="person", subject_scope=scope)
-    scoring = ExternalScoring(study)
-    assert (len(scoring.scores.table), len(scoring.revealed.outcome)) == (50, tested)
-    assert ("10 rows come from subjects" in str(scoring.notes)) == (tested < 50)
+    external = external.assign(sample=trained["sample"][:50].to_numpy())
+    scoring = ExternalScoring(study_of(tmp_path, trained, external))
+    assert len(scoring.revealed.outcome) == 50
+    assert "50 rows share an id" in str(scoring.notes)
+
+
+def test_the_external_table_is_read_with_trainings_codes_and_checked(tables, tmp_path):
+    trained, external = (one.reset_index(drop=True) for one in tables)
+    data = {"path": "trained.csv", "sentinels": [-9, "unknown"]}
+    gaps = external.assign(a=external["a"].mask(external.index < 5))
+    gaps.loc[10:12, "label"] = None
+    coded = gaps.fillna({"a": -9, "label": "unknown"})
+    blank = ExternalScoring(study_of(tmp_path, trained, gaps, data=data))
+    expected = blank.revealed.headline, blank.marker_groups()["External, measured"].tolist()
+    found = ExternalScoring(study_of(tmp_path, trained, coded, data=data))
+    assert (
+        found.revealed.headline,
+        found.marker_groups()["External, measured"].tolist(),
+    ) == expected
+
+    rescaled = external.assign(b=100 * external["b"])
+    with pytest.raises(UserError, match="'b' seems to have another unit"):
+        scored(study_of(tmp_path, trained, rescaled))
+    allowed = {"data": {"path": "external.csv"}, "allow": "b"}
+    assert len(scored(study_of(tmp_path, trained, rescaled, external_keys=allowed))) == 50
 
 
 @pytest.mark.parametrize(
@@ -98,6 +131,9 @@ def test_the_saved_model_is_reused_until_its_recipe_or_data_change(tables, tmp_p
     assert manifest.stat().st_ino == written
     fewer = scored(study_of(tmp_path, trained.iloc[5:], external))
     assert not np.allclose(fewer["probability"], first["probability"])
+    assert (
+        manifest.parent.with_name("main.earlier-1").joinpath(manifest.name).stat().st_ino == written
+    )
     strict = {"name": "logistic", "threshold": 0.9}
     cautious = scored(study_of(tmp_path, trained.iloc[5:], external, model=strict))
     assert cautious["predicted"].tolist() == (fewer["probability"] >= 0.9).tolist()

@@ -15,9 +15,10 @@ from crosscohort.engine.splitters import Fold
 from crosscohort.errors import UserError, unknown
 from crosscohort.saved import SavedModel, Scores
 from crosscohort.saved.inputs import match_inputs
+from crosscohort.saved.reading import without_codes
 from crosscohort.study import Study, Task
 from crosscohort.tables.build import build_dataset, spelt_as_in_table
-from crosscohort.tables.labels import label_key
+from crosscohort.tables.labels import label_key, match_columns
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Table
 
@@ -44,7 +45,16 @@ class ExternalScoring:
 
     @cached_property
     def table(self) -> Table:
-        return self.study.read(self.settings.data)
+        """The model reads its own features. The outcome and marker get training's codes here."""
+        table = self.study.read(self.settings.data)
+        forms = self.task.table.attachments.get("forms", {})
+        named = filter(None, [self.task.spec.outcome, self.settings.marker])
+        trained = match_columns(named, forms)
+        blanked = {
+            column: without_codes(table.frame[column], forms[name].sentinels)
+            for name, column in match_columns(trained.values(), table.frame.columns).items()
+        }
+        return replace(table, frame=table.frame.assign(**blanked))
 
     @property
     def notes(self) -> list[str]:

@@ -87,13 +87,18 @@ def _agreeing(keys: list[pd.Series], inputs: tuple[pd.DataFrame, pd.DataFrame]) 
         closer.append(np.mean(others < own) + np.mean(others == own) / 2)
         unmistakable.append(numbers.shape[1] > 2 and own < others.min() / 4)
 
-    # Between strangers, the share of others who lie closer is uniform from 0 to 1.
-    share = np.array(closer)
+    share, sure = np.array(closer), np.array(unmistakable)
     near = share <= 0.05
-    enriched = stats.binom.sf(near.sum() - 1, len(share), 0.06)
-    shifted = stats.norm.cdf((share.mean() - 0.5) * np.sqrt(12 * len(share)))
-    if min(enriched, shifted) > 0.001:
-        return theirs.index[unmistakable]
-    # A stranger left out costs a row, but a training person left in flatters the model.
-    mostly_the_same = share.mean() < 0.25 or not near.mean() > 0.15
-    return theirs.index if mostly_the_same else theirs.index[near]
+    if _beyond_chance(share[~sure]):
+        # Half of any strangers lie above the middle. If they are few, all ids mean the same people.
+        return theirs.index if np.mean(share > 0.5) < 0.2 else theirs.index[near]
+    return theirs.index[near if sure.mean() > 0.8 else sure]
+
+
+def _beyond_chance(share: np.ndarray) -> bool:
+    """Between strangers, the share of other people who lie closer is uniform from 0 to 1."""
+    if not len(share):
+        return False
+    many_near = stats.binom.sf((share <= 0.05).sum() - 1, len(share), 0.06)
+    all_nearer = stats.norm.cdf((share.mean() - 0.5) * np.sqrt(12 * len(share)))
+    return bool(min(many_near, all_nearer) < 0.001)
