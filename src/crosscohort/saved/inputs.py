@@ -165,9 +165,12 @@ def match_inputs(
     )
     labels = typed.reindex(columns=manifest.names("category")).astype(object)
     values = pd.concat([numbers, labels], axis=1)[names]
-    levels = {one.name: one.categories for one in features if one.kind == "category"}
+    unseen = {
+        one.name: labels[one.name].notna() & ~labels[one.name].isin(one.categories)
+        for one in features
+        if one.kind == "category"
+    }
     outside = outside_range(numbers, [one for one in features if one.kind == "number"])
-    unseen = labels.notna() & ~labels.isin(levels)
     cohort = match_columns(filter(None, [manifest.cohort_column]), frame.columns)
     return Inputs(
         features,
@@ -176,7 +179,7 @@ def match_inputs(
         values,
         missing=values.isna(),
         outside=outside.reindex(columns=names, fill_value=False),
-        unseen=unseen.reindex(columns=names, fill_value=False),
+        unseen=pd.DataFrame(unseen, frame.index).reindex(columns=names, fill_value=False),
         cohort=next((frame[name] for name in cohort.values()), None),
         assumed=assumed,
     )

@@ -114,7 +114,7 @@ def _other_labels(column: pd.Series, feature: Feature) -> Evidence | None:
 def _abbreviates(label: str, known: set[str]) -> bool:
     """Whether one is the other's initial, as with F and female."""
     pairs = (sorted([label.casefold(), level.casefold()], key=len) for level in known)
-    return any(short.isalpha() and short == long[0] for short, long in pairs)
+    return any(short.isalpha() and short == long[0] and len(long) > 2 for short, long in pairs)
 
 
 def _missing_code(filled: np.ndarray, training: _Training) -> float | None:
