@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 
 def command(*arguments, module="crosscohort", cwd=None, **environment):
     return subprocess.run(
-        [sys.executable, "-m", module, *map(str, arguments)],
+        [sys.executable, *(["-m", module] if module else []), *map(str, arguments)],
         capture_output=True,
         text=True,
         cwd=cwd,

@@ -13,9 +13,10 @@ CONVENTIONS = {"95%", "5%", "0.05", "0.5"}
 
 
 def outputs(path):
+    """All that a chapter's cells show, as one document."""
     cells = nbformat.read(path, 4).cells
     markup = [output.data["text/html"] for cell in cells for output in cell.get("outputs", [])]
-    return [BeautifulSoup(one, "html.parser") for one in markup]
+    return BeautifulSoup(" ".join(markup), "html.parser")
 
 
 def rounds_to(values, written):
@@ -52,32 +53,30 @@ def cell_agrees(written, value):
     return len(shown) == len(values) and all(map(rounds_to, values, shown))
 
 
-def departures(page, summary):
-    """Where a page's sentences, captions and table cells differ from its summary."""
-    answers = [box.text for part in page for box in part.select(".cc-answer p")[1:]]
-    found = [] if answers == [summary["answer"]] else answers or ["no answer"]
-    body = [part for part in page if not part.select(".cc-answer, .cc-banner")]
-    for part, piece in zip(body, summary["shown"], strict=True):
-        rows = [[cell.text for cell in row("td")] for row in part.select("tbody tr")]
-        for row, values in zip(rows, piece.get("table", {}).get("data", []), strict=True):
-            found += [a for a, b in zip(row, values, strict=True) if not cell_agrees(a, b)]
-        rest = part.get_text(" ", strip=True).removesuffix(
-            part.table.get_text(" ", strip=True) if part.table else ""
-        )
-        rest = re.sub(r" \([\d,]+ rows(, first \d+ shown)?\) $", "", rest)
-        if re.findall(NUMBER, rest) != re.findall(NUMBER, " ".join(sentences(piece))):
-            found.append(rest)
+def departures(page, record):
+    """The recorded answer, sentences, captions and table cells that a page does not show."""
+    answers = [box.text for box in page.select(".cc-answer p")[1:]]
+    found = [] if answers == [record["answer"]] else [record["answer"]]
+    text = " ".join(page.text.split())
+    written = [sentence for piece in record["shown"] for sentence in sentences(piece)]
+    found += [sentence for sentence in written if " ".join(sentence.split()) not in text]
+    tables = [piece["table"]["data"] for piece in record["shown"] if "table" in piece]
+    for table, rows in zip(page.select(".cc-table:not(.cc-result *) tbody"), tables, strict=True):
+        for row, values in zip(table("tr"), rows, strict=True):
+            pairs = zip(row("td"), values, strict=True)
+            found += [cell.text for cell, value in pairs if not cell_agrees(cell.text, value)]
     return found
 
 
-def untraced(summary, settings):
+def untraced(page, summary, settings):
     """Statistics in a chapter's prose that none of its facts, tables and figures bears out.
 
     A statistic has a decimal point or is a percentage. One with an interval must match three
     values in a row. `settings` is the study's own text and options, which may be quoted.
     """
     grids = [piece.get("table") or piece.get("figure") for piece in summary["shown"]]
-    values = np.array(numbers_in([summary["facts"], summary["tasks"], grids]), float)
+    returned = [result.get_text(" ") for result in page.select(".cc-result")]
+    values = np.array(numbers_in([summary["facts"], summary["tasks"], grids, returned]), float)
     quoted = np.array(numbers_in(settings), float)
     found = []
     for text in [summary["answer"], *(s for piece in summary["shown"] for s in sentences(piece))]:

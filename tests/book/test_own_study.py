@@ -1,7 +1,9 @@
 """A user's own study, with awkward names, through the runner and through plain papermill."""
 
 import json
+import zipfile
 
+import nbformat
 import numpy as np
 import openpyxl
 import pytest
@@ -9,6 +11,9 @@ import yaml
 
 from crosscohort import resources
 from crosscohort.book.execute import is_current
+from crosscohort.book.runner import run_studies
+from crosscohort.book.site import build_site
+from crosscohort.book.extension import WHEEL
 from crosscohort.study import Study
 from tests.pages import command, faults, read_page
 from tests.samples import ROLES, cohort_frame
@@ -35,6 +40,9 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def ran(folder):
+    (folder / "runs/_build/html").mkdir(parents=True)
+    (folder / "runs/_build/html/CNAME").write_text("example.org")
+    (folder / "sphinx_comments.py").write_text("raise SystemExit('A script of mine was run.')")
     return command("run", "broken.yml", "my.yml", "--offline", cwd=folder)
 
 
@@ -50,9 +58,14 @@ def test_one_failed_study_does_not_lose_the_other(folder, ran):
     assert not faults(folder / "runs/_build/html")
 
 
+def test_the_site_keeps_a_users_file_and_serves_the_wheel(folder, ran):
+    assert (folder / "runs/_build/html/CNAME").read_text() == "example.org"
+    assert zipfile.is_zipfile(folder / "runs/_build/html" / WHEEL)
+
+
 def test_names_stay_text(folder, ran):
     for path in shared_pages(folder):
-        assert AWKWARD[0] not in path.read_text(encoding="utf-8")
+        assert path.suffix == ".ipynb" or AWKWARD[0] not in path.read_text(encoding="utf-8")
     report = read_page(folder / "runs/mine/report.html")
     assert all(name in report.text for name in AWKWARD)
     assert not report.select("script, link, img:not([src^='data:'])")
@@ -95,6 +108,17 @@ def test_papermill_agrees_with_the_runner(folder, ran):
     assert alone["tasks"] == run["tasks"] != {}
 
 
+def test_a_downloaded_chapter_runs_as_it_is(folder, ran):
+    page = folder / "runs/_build/html/book/studies/mine/03_grouped_cv.html"
+    download = page.with_name(read_page(page).select_one(".cc-links a[download]")["href"])
+    done = command(download, "own.ipynb", "-p", "output", "own", module="papermill", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    own, run = (
+        json.loads((folder / at / "mine/summary.json").read_bytes()) for at in ("own", "runs")
+    )
+    assert own["tasks"] == run["tasks"] != {}
+
+
 def test_papermill_refuses_a_misspelt_parameter(folder):
     options = ["-f", "my.yml", "-p", "sede", "7"]
     done = command(NOTEBOOK, "bad.ipynb", *options, module="papermill", cwd=folder)
@@ -106,6 +130,28 @@ def test_a_rerun_executes_only_what_changed(folder, ran):
     again = command("run", "my.yml", "--offline", cwd=folder)
     assert again.returncode == 0 and "grouped_cv" not in again.stderr
     assert before == {path: path.stat().st_mtime_ns for path in before}
+
+
+def test_an_added_plot_is_in_the_book_and_new_prose_needs_no_run(folder, tmp_path, monkeypatch):
+    notebook, edited = nbformat.read(NOTEBOOK, 4), tmp_path / NOTEBOOK.name
+    plot = "import matplotlib.pyplot as plt\nplt.subplots()[1].plot([1, 3, 2])"
+    notebook.cells.append(nbformat.v4.new_code_cell(plot))
+    nbformat.write(notebook, edited)
+    notebooks = resources.notebooks() | {NOTEBOOK.stem: edited}
+    monkeypatch.setattr(resources, "notebooks", lambda: notebooks)
+    mapping = ROLES | {"name": "plot", "data": {"path": "t.csv"}, "positive": "case"}
+    mapping |= {"model": "logistic", "chapters": ["03"]}
+    study = Study.load(folder / "my.yml", study=mapping, output=tmp_path, offline=True, jobs=1)
+    assert not run_studies([study], lambda *_: None)
+    notebook.cells.append(nbformat.v4.new_markdown_cell("A later thought."))
+    nbformat.write(notebook, edited)
+    assert is_current(study, NOTEBOOK.stem)
+
+    site = build_site([study], tmp_path).parent
+    article = read_page(site / "book/studies/plot/03_grouped_cv.html").article
+    last = article.select("div.cell")[-1]
+    assert "[1, 3, 2]" in last.text and "Line2D" not in last.text
+    assert last.img["src"].startswith("data:image/png") and "A later thought." in article.text
 
 
 def test_a_chapter_goes_out_of_date_with_its_seed_or_its_table(folder, ran):

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from crosscohort import resources
-from crosscohort.book.cells import with_header
+from crosscohort.book.cells import code_of, parameters_of, with_header
 from crosscohort.book.overview import pair_of
-from crosscohort.book.pages import opening_page, ours, range_of
+from crosscohort.book.pages import headline_of, opening_page, ours, range_of
 from crosscohort.book.reference import parameter_reference, source_reference
 from crosscohort.study import Study
 from tests import tracing
@@ -38,7 +38,10 @@ def pair(name):
 def test_a_study_page_is_derived_from_its_summary(name):
     spec, published = Study.load(name).spec, summary(name)
     assert (published["data"], published["quick"]) == ("real", False)
-    assert nbformat.read(STUDIES / name / "index.ipynb", 4) == opening_page(spec, published)
+    pages = nbformat.read(STUDIES / name / "index.ipynb", 4), opening_page(spec, published)
+    # Chapters' titles are the notebooks' prose, which may have been edited since.
+    committed, derived = (re.sub("<dt>.*?</dt>", "", nbformat.writes(page)) for page in pages)
+    assert committed == derived
     assert list(published["answers"]) == spec.chapters
     absent = [row for row in spec.published if ours(published, row) is None]
     assert all("Needs the reads" in row.why for row in absent)
@@ -53,35 +56,35 @@ def test_each_chapter_is_derived_from_its_summary(name):
     settings = Study.load(name).spec.model_dump(mode="json")
     for chapter, record in chapters(name).items():
         page = tracing.outputs(STUDIES / name / f"{chapter}.ipynb")
-        assert page[0].select(".cc-answer") and record["answer"], chapter
+        assert page.select(".cc-answer") and record["answer"], chapter
         assert not tracing.departures(page, record), chapter
-        assert not tracing.untraced(record, settings), chapter
-        text = " ".join(part.get_text(" ") for part in page)
+        assert not tracing.untraced(page, record, settings), chapter
+        text = " ".join(
+            part.get_text(" ") for part in page.select(".cc-output:not(:has(.cc-result))")
+        )
         assert not re.search(r"\bnan\b|\bNone\b[,)]|np\.float|Warning|\d{4}-\d\d-\d\dT", text)
 
 
 def test_a_changed_number_is_noticed():
     record = chapters("listeria")["03_grouped_cv"]
     page = tracing.outputs(STUDIES / "listeria/03_grouped_cv.ipynb")
-    for selector in (".cc-answer p + p", "figcaption .cc-title", "td + td"):
+    for selector in (".cc-answer p + p", ".cc-output > p", ".cc-table:not(.cc-result *) td + td"):
         edited = deepcopy(page)
-        place = next(found for part in edited if (found := part.select_one(selector)))
+        place = next(found for found in edited.select(selector) if re.search("[0-6]", found.text))
         place.string = re.sub(r"\d", "7", place.text)
         assert tracing.departures(edited, record), selector
     for claim in ("The AUC is 0.93 (0.50 to 0.95).", "The AUC is 0.99871."):
-        assert tracing.untraced(record | {"answer": claim}, {})
+        assert tracing.untraced(page, record | {"answer": claim}, {})
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_published_chapters_hold_the_code_and_text_of_their_notebooks(name):
-    def body(path):
-        cells = nbformat.read(path, 4).cells[1:]
-        header = {"colab-link", "colab-setup", "parameters", "remove-input"}
-        return "\n\n".join(c.source for c in cells if not header & {*c.metadata.get("tags", [])})
-
-    for chapter, record in chapters(name).items():
-        if record["shown"]:
-            assert body(STUDIES / name / f"{chapter}.ipynb") == body(resources.notebooks()[chapter])
+def test_published_chapters_hold_their_notebooks_code_and_their_studys_parameters(name):
+    values = resources.read_parameters(resources.bundled_studies()[name])
+    for chapter in chapters(name):
+        page = nbformat.read(STUDIES / name / f"{chapter}.ipynb", 4)
+        assert code_of(page) == code_of(nbformat.read(resources.notebooks()[chapter], 4)), chapter
+        exec(parameters_of(page), given := {})
+        assert {key: given[key] for key in values} == values, chapter
 
 
 def test_no_result_is_typed_into_a_notebook():
@@ -102,6 +105,16 @@ def test_a_rerun_gives_the_published_numbers(name, real_data, tmp_path):
         record = json.loads((tmp_path / name / f"results/{chapter}.json").read_bytes())
         again = tracing.numbers_in({part: record[part] for part in published})
         assert again == pytest.approx(tracing.numbers_in(published), rel=1e-4, abs=1e-9), chapter
+
+
+def test_a_readme_auc_is_recomputed_from_the_real_data(real_data, tmp_path):
+    study = Study.load("ibd_shotgun", offline=True, jobs=1, output=tmp_path)
+    assert not study.simulated
+    found = study.task().held_out().summary()
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    row = next(line for line in readme.splitlines() if line.startswith("| `ibd_shotgun`"))
+    assert f"| {found['n']:,} |" in row
+    assert row.endswith(f"| {headline_of(found)} | {range_of(found)} |")
 
 
 def test_the_readme_is_derived_from_the_summaries():
@@ -139,9 +152,7 @@ def test_generated_pages_are_current():
         assert (ROOT / f"book/manual/{page}.md").read_text(encoding="utf-8") == write()
 
 
-def test_every_notebook_links_to_colab_at_the_configured_address():
-    for path in [*resources.notebooks().values(), *STUDIES.glob("*/[0-9]*.ipynb")]:
-        notebook, where = nbformat.read(path, 4), path.relative_to(ROOT).as_posix()
-        assert notebook == with_header(notebook, where, **notebook.metadata["crosscohort"]), where
-        if where.startswith("notebooks"):
-            assert not any(cell.get("outputs") for cell in notebook.cells)
+def test_every_notebook_has_the_current_header_and_no_outputs():
+    for name, path in resources.notebooks().items():
+        notebook = nbformat.read(path, 4)
+        assert notebook == with_header(notebook), name

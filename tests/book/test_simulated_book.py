@@ -25,7 +25,10 @@ def test_everything_says_simulated(book, name):
     runs, printed, _ = book
     assert f"{name} is SIMULATED" in printed
     assert json.loads((runs / name / "summary.json").read_bytes())["data"] == "simulated"
-    for path in [*runs.glob(f"_build/html/book/studies/{name}/*"), runs / name / "report.html"]:
+    for path in [
+        *runs.glob(f"_build/html/book/studies/{name}/*.html"),
+        runs / name / "report.html",
+    ]:
         page = read_page(path)
         assert "SIMULATED" in page.select_one(".cc-banner").text
         assert "Published vs. ours" not in page.text

@@ -12,7 +12,9 @@ from crosscohort.book.cells import html_output
 from crosscohort.report import html
 
 _PICTURES = ("image/png", "image/jpeg")
-_CAPTION = re.compile(r'<p class="cc-caption cc-figure-caption"[^>]*>(.*)</p>', re.DOTALL)
+_CAPTION = re.compile(
+    r'<p class="cc-caption cc-figure-caption"(?: data-alt="(.*?)")?>(.*)</p>', re.DOTALL
+)
 # What a plotting call returns, such as `<Axes: >` or `[Text(0.5, 0, 'AUC')]`.
 _ARTISTS = re.compile(r"<.*>|\bText\(", re.DOTALL)
 _ONLY_A_NAME = re.compile(r"<[\w.]+ (object )?at 0x\w+>|<Figure size.*>|<[\w.]+ object>")
@@ -38,22 +40,34 @@ def render_outputs(cells: Iterable[NotebookNode], private: Iterable[Path]) -> No
     """
     folders = sorted({str(path) for path in private if path.name}, key=len, reverse=True)
     paths = re.compile(rf"(?<![\w/.+])({'|'.join(map(re.escape, folders))})(?![\w-])")
-    uncaptioned: list[tuple[NotebookNode, NotebookNode]] = []
+    # By cell, the latest first: each picture's output, and the figure that the page shows for it.
+    uncaptioned: list[list[tuple[NotebookNode, NotebookNode]]] = []
     for cell in (cell for cell in cells if cell.cell_type == "code"):
         drawn = any(map(_picture_kind, cell.outputs))
         outputs, cell.outputs, cell.execution_count = _coalesced(cell.outputs), [], None
-        if drawn:
-            uncaptioned = []
+        uncaptioned.insert(0, [])
         for output in outputs:
             caption = _CAPTION.search(output.get("data", {}).get("text/html", ""))
             if _picture_kind(output):
                 cell.outputs.append(shown := html_output(_figure(output)))
-                uncaptioned.append((output, shown))
-            elif caption and uncaptioned:
-                picture, shown = uncaptioned.pop(0)
-                shown.data["text/html"] = _figure(picture, caption[1])
+                uncaptioned[0].append((output, shown))
+            elif caption and _add_caption(uncaptioned, *caption.groups()):
+                continue
             elif markup := _markup(output, beside_picture=drawn):
                 cell.outputs.append(html_output(paths.sub(".", markup)))
+
+
+def _add_caption(
+    uncaptioned: list[list[tuple[NotebookNode, NotebookNode]]], title: str | None, caption: str
+) -> bool:
+    """Give the caption to the nearest picture with its title, if there is one."""
+    for pictures in uncaptioned:
+        for position, (output, shown) in enumerate(pictures):
+            if title in (None, _title(output)):
+                shown.data["text/html"] = _figure(output, caption)
+                del pictures[position]
+                return True
+    return False
 
 
 def _coalesced(outputs: list[NotebookNode]) -> list[NotebookNode]:
@@ -71,10 +85,13 @@ def _picture_kind(output: NotebookNode) -> str | None:
     return next((kind for kind in _PICTURES if kind in output.get("data", {})), None)
 
 
+def _title(output: NotebookNode) -> str:
+    return escape(output.metadata.get(_picture_kind(output), {}).get("alt") or "")
+
+
 def _figure(output: NotebookNode, caption: str = "") -> str:
     """`caption` is HTML. On a phone the title is repeated as text, and focus enlarges."""
-    kind = _picture_kind(output)
-    title = escape(output.metadata.get(kind, {}).get("alt") or "")
+    kind, title = _picture_kind(output), _title(output)
     content = "".join(output.data[kind].split())
     alt = title or "A plot drawn by the code above"
     picture = f'<img alt="{alt}" src="data:{kind};base64,{content}">'
