@@ -170,6 +170,7 @@ def test_any_text_survives_the_parameters_cell():
         {"data": {"path": "/home/ada/t.csv"}},
         {"data": {"path": "~/t.csv"}},
         {"data": {"path": "C:\\Users\\ada\\t.csv"}},
+        {"split": {"kind": "holdout", "column": "sample", "holdout": ["sample-1"]}},
         {"tasks": {"few": {"where": {"subject": ["person-1"]}}}},
     ],
 )

@@ -152,7 +152,8 @@ def shareable_study(study: Study) -> str | dict[str, Any]:
 def _is_private(value: Any) -> bool:
     """Whether it picks rows by their values, or holds an address or a path out of its folder."""
     if isinstance(value, dict):
-        return bool(value.get("where")) or _is_private([*value, *value.values()])
+        picks_rows = value.get("where") or (value.get("column") and value.get("holdout"))
+        return bool(picks_rows) or _is_private([*value, *value.values()])
     if isinstance(value, list):
         return any(map(_is_private, value))
     text = str(value)
