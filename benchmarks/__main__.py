@@ -48,7 +48,9 @@ def measure_apart(name: str, small: bool) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         result = Path(scratch, "result.json")
         command = [sys.executable, "-m", "benchmarks", name, "--result-file", str(result)]
-        subprocess.run(command + ["--small"] * small, stdout=sys.stderr, check=False)
+        if small:
+            command.append("--small")
+        subprocess.run(command, stdout=sys.stderr, check=False)
         outcome = json.loads(result.read_text()) if result.exists() else {"failed": True}
     return {"name": name, "peer": None, "ratio": None, "peak_mb": None} | outcome
 

@@ -100,9 +100,9 @@ def tables(rng):
         # The first size is repeated, as its first fit includes the library's start.
         for rows in (1000, 1000, 10_000, 20_000 if name in ("svm", "knn") else 500_000):
             for where in ("cpu", "cuda"):
-                model = catalogue.build(name, {}, continuous=False, rows=rows)
-                if name in ("xgboost", "catboost", "random_forest"):
-                    model.set_params(n_jobs=THREADS)
+                threaded = name in ("xgboost", "catboost", "random_forest")
+                params = {"n_jobs": THREADS} if threaded else {}
+                model = catalogue.build(name, params, continuous=False, rows=rows)
                 start = time.perf_counter()
                 model, backend, _ = device.fit(model, where, X[:rows], y[:rows])
                 model.predict(X[: rows // 5])

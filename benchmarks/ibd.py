@@ -85,7 +85,7 @@ def races(scratch: Path, small: bool) -> Iterator[Race]:
 
     rows, columns = data.features.shape
     yield Race(
-        f"Crohn vs UC, {rows} x {columns}" + ", simulated" * study.simulated,
+        f"Crohn vs UC, {rows} x {columns}" + (", simulated" if study.simulated else ""),
         "the published selection, forest and XGBoost",
         lambda: engine.cross_validate(data, recipe, plan).score,
         lambda: published(data, plan, 75 if small else 300),

@@ -53,5 +53,6 @@ def races(scratch: Path, small: bool) -> Iterator[Race]:
         assert abs(mine - peer) < (0.05 if small else 0.01), (mine, peer)
         return f"AUC {mine:.3f} against {peer:.3f}"
 
-    case = f"{len(data)} {'simulated ' * study.simulated}soil samples in 5 folds of grid cells"
+    samples = "simulated soil samples" if study.simulated else "soil samples"
+    case = f"{len(data)} {samples} in 5 folds of grid cells"
     yield Race(case, "the published CatBoost protocol", ours, theirs, check)

@@ -59,7 +59,7 @@ def measured(job: Callable[[], Any], *, own: bool = True) -> tuple[Timed, float]
         nonlocal peak
         while True:
             with suppress(psutil.Error):
-                family = [process] * own + process.children(recursive=True)
+                family = process.children(recursive=True) + ([process] if own else [])
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             if done.wait(0.1):
                 return

@@ -33,7 +33,7 @@ def races(scratch: Path, small: bool) -> Iterator[Race]:
             job(matrix[:2])
         yield Race(
             f"{recipe.title}, {len(forest)} trees grown on {len(train):,} "
-            f"{'simulated ' * study.simulated}rows, explaining {len(test)}",
+            f"{'simulated ' if study.simulated else ''}rows, explaining {len(test)}",
             "shap.TreeExplainer",
             partial(ours, matrix),
             partial(theirs, matrix),

@@ -3,6 +3,7 @@
 No library is imported until one of its models is at hand.
 """
 
+import re
 import tempfile
 from collections.abc import Mapping
 from functools import cache
@@ -44,10 +45,8 @@ class Library:
         raise NotImplementedError
 
     def get(self, estimator: Any, name: str) -> Any:
-        spellings = self.spellings(type(estimator))
-        given = estimator.get_params().items()
-        same = [value for key, value in given if spellings.get(key) == spellings[name]]
-        return next((value for value in reversed(same) if value is not None), None)
+        kind = type(estimator)
+        return self._respelt(kind, estimator.get_params()).get(self.spellings(kind)[name])
 
     def configured(self, estimator: Any, params: Mapping[str, Any]) -> Any:
         """An unfitted copy with these arguments, where None is the library's default.
@@ -55,23 +54,26 @@ class Library:
         The libraries' `set_params` take any name, and CatBoost's cannot unset one.
         """
         kind = type(estimator)
+        merged = self._respelt(kind, estimator.get_params()) | self._respelt(kind, params)
+        for key, rivals in self.rivals.items():
+            if any(merged.get(rival) is not None for rival in rivals):
+                merged.pop(key, None)
+        named = signature(kind).parameters
+        return kind(**{key: one for key, one in merged.items() if one is not None or key in named})
+
+    def _respelt(self, kind: type, params: Mapping[str, Any]) -> dict[str, Any]:
+        """One name for each argument. A name that is left at its default yields to an alias."""
         spellings, written = self.spellings(kind), dict[str, str]()
         for key in params:
             if key not in spellings:
                 raise unknown(f"{kind.__name__} argument", key, spellings)
             if (first := written.setdefault(spellings[key], key)) != key:
-                raise UserError(f"`{first}` and `{key}` are one {kind.__name__} argument.")
-        merged = {}
-        for key, value in (*estimator.get_params().items(), *params.items()):
-            if key not in spellings:
-                raise unknown(f"{kind.__name__} argument", key, spellings)
-            if value is not None or key in params or spellings[key] not in merged:
-                merged[spellings[key]] = value
-        for key, rivals in self.rivals.items():
-            if any(merged.get(rival) for rival in rivals):
-                merged.pop(key, None)
-        named = signature(kind).parameters
-        return kind(**{key: one for key, one in merged.items() if one is not None or key in named})
+                usual = kind().get_params()
+                stated = [one for one in (first, key) if params[one] not in (None, usual.get(one))]
+                if len(stated) > 1:
+                    raise UserError(f"`{first}` and `{key}` are one {kind.__name__} argument.")
+                written[spellings[key]] = stated[0] if stated else first
+        return {name: params[key] for name, key in written.items()}
 
     def with_defaults(self, estimator: Any, **defaults: Any) -> Any:
         """A copy that has these arguments, and the housekeeping, wherever it had none."""
@@ -263,7 +265,11 @@ class LightGBM(Library):
         return estimator.booster_.predict(matrix, pred_contrib=True, num_threads=estimator.n_jobs)
 
     def to_bytes(self, estimator: Any) -> bytes:
-        return str(estimator.booster_.model_to_string()).encode()
+        # The header's range of each column is two people's values, and predicting needs neither.
+        head, ranges, rest = re.split(
+            "(?m)^(feature_infos=.*)$", estimator.booster_.model_to_string(), maxsplit=1
+        )
+        return (head + re.sub(r"\[.*?]", "none", ranges) + rest).encode()
 
     def load(self, estimator: Any, content: bytes) -> None:
         from lightgbm import Booster

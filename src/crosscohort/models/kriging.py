@@ -45,7 +45,8 @@ class Kriging(ClassifierMixin, BaseEstimator):
         return shares / shares.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
 
     def _interpolate(self, tree: KDTree, places: np.ndarray) -> np.ndarray:
         """Rows x every class but the first."""

@@ -1,6 +1,7 @@
 """One fit of one recipe: its features and its estimator, with no tuning or calibration."""
 
 import copy
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,12 +17,15 @@ from sklearn.exceptions import ConvergenceWarning
 from crosscohort import device
 from crosscohort.errors import UserError
 from crosscohort.models import catalogue, custom
-from crosscohort.models.boosters import Library, library_of
+from crosscohort.models.boosters import Library, library_of, predicts_classes
 from crosscohort.models.catalogue import FEWEST_TREES, Splits, fewer_trees
 from crosscohort.models.features import Features, offer
 from crosscohort.models.recipe import Recipe
 from crosscohort.models.weights import training_weights
 from crosscohort.tables.dataset import Dataset, within
+
+# XGBoost's warning about an argument that does not apply, such as a binary one for three classes.
+_UNUSED = r"(?s).*Parameters: \{ (.*) \} are not used"
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ class Learner(BaseEstimator):
             matrix = matrix.astype(float)
         if self.prior_ is None:
             return np.asarray(estimator.predict(matrix), dtype=float).reshape(-1, 1)
-        if library := library_of(estimator):
+        if (library := library_of(estimator)) and predicts_classes(estimator):
             return library.probabilities(estimator, matrix)
         if hasattr(estimator, "predict_proba"):
             return np.asarray(estimator.predict_proba(matrix), dtype=float)
@@ -130,6 +134,7 @@ class Learner(BaseEstimator):
         portable = self.runtime.portable or bool(recipe.top_k)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ConvergenceWarning)
+            warnings.filterwarnings("always", _UNUSED)
             estimator, self.backend_, note = device.fit(
                 estimator, self.runtime.device, matrix, data.outcome, portable=portable, **arguments
             )
@@ -140,6 +145,8 @@ class Learner(BaseEstimator):
             estimator.n_jobs = 1
         if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
             self.notes_.append(f"{recipe.title} stopped before it had converged.")
+        for unused in filter(None, (re.match(_UNUSED, str(one.message)) for one in caught)):
+            self.notes_.append(f"{recipe.title} had no use for {unused[1]}.")
         self.notes_ += [note] if note else []
 
     def _build(self, data: Dataset, rounds: int | None) -> Any:
@@ -149,6 +156,9 @@ class Learner(BaseEstimator):
             return self._booster(library, estimator, data, rounds)
         if recipe.name == "custom":
             estimator = catalogue.configure(clone(recipe.estimator), recipe.params)
+            for key, step in estimator.get_params().items():
+                if library := library_of(step):
+                    estimator.set_params(**{key: library.with_defaults(step)})
             unseeded = [
                 key
                 for key, value in estimator.get_params().items()
@@ -176,7 +186,8 @@ class Learner(BaseEstimator):
         # It may stop early only where it is given rows to watch.
         changes: dict[str, Any] = {"early_stopping_rounds": None}
         usual, rate = (library.get(estimator, key) for key in ("n_estimators", "learning_rate"))
-        if self.runtime.quick and rate and isinstance(usual, int) and usual > 4 * FEWEST_TREES:
+        many = isinstance(usual, int) and usual > 4 * FEWEST_TREES
+        if self.runtime.quick and many and isinstance(rate, int | float):
             changes |= {"n_estimators": usual // 4, "learning_rate": min(4 * rate, 0.3)}
         if len(data.classes) > 2:
             changes |= library.for_many_classes(estimator)

@@ -7,6 +7,8 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import PolynomialFeatures
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crosscohort.errors import UserError
 
@@ -21,7 +23,11 @@ class SparseLogistic(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        X, y = validate_data(self, X, y)
+        check_classification_targets(y)
         self.classes_ = np.unique(y)
+        if len(self.classes_) < 2:
+            raise ValueError("`y` holds only one class.")
         # scikit-learn 1.8 replaced `penalty` with `l1_ratio`.
         older = LogisticRegression().get_params().get("penalty") == "l2"
         penalty = {"penalty": "l1"} if older else {"l1_ratio": 1.0}
@@ -36,10 +42,15 @@ class SparseLogistic(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        each = expit(X @ self.coef_.T + self.intercept_)
+        check_is_fitted(self)
+        each = expit(validate_data(self, X, reset=False) @ self.coef_.T + self.intercept_)
         if len(self.classes_) == 2:
             return np.hstack([1 - each, each])
         return each / each.sum(axis=1, keepdims=True)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
 
 
 class Quadratic(RegressorMixin, BaseEstimator):
@@ -49,13 +60,15 @@ class Quadratic(RegressorMixin, BaseEstimator):
         self.alpha = alpha
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        X, y = validate_data(self, X, y, y_numeric=True)
         if X.shape[1] > MOST_QUADRATIC_INPUTS:
             raise UserError(f"A polynomial takes at most {MOST_QUADRATIC_INPUTS} predictors.")
         self.ridge_ = Ridge(alpha=self.alpha).fit(self._expand(X), y, sample_weight=sample_weight)
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.ridge_.predict(self._expand(X))
+        check_is_fitted(self)
+        return self.ridge_.predict(self._expand(validate_data(self, X, reset=False)))
 
     @staticmethod
     def _expand(X: np.ndarray) -> np.ndarray:

@@ -45,7 +45,7 @@ class Preparation(BaseEstimator):
     @classmethod
     def of(cls, recipe: Recipe, *, scale: bool) -> Self:
         return cls(
-            impute=recipe.impute,
+            impute="none" if recipe.input == "with_gaps" else recipe.impute,
             method=recipe.transform,
             relative=recipe.relative,
             min_prevalence=recipe.min_prevalence,
@@ -81,7 +81,7 @@ class Preparation(BaseEstimator):
         matrix = self._assembled(numbers, X)
 
         pairs = [(name, level) for name, levels in self.levels_.items() for level in levels]
-        self.varies_ = matrix.max(axis=0) > matrix.min(axis=0)
+        self.varies_ = np.fmax.reduce(matrix) > np.fmin.reduce(matrix)
         if not self.varies_.any():
             raise UserError("No predictor varies within a training fold.")
         labels = np.array(names + [f"{name} = {level}" for name, level in pairs], dtype=object)
@@ -122,6 +122,8 @@ class Preparation(BaseEstimator):
             self.neighbours_.fit((numbers - self.medians_) / self.spread_)
 
     def _imputed(self, numbers: np.ndarray) -> np.ndarray:
+        if self.impute == "none":
+            return numbers
         missing, filling = np.isnan(numbers), self.medians_
         if self.impute == "knn" and missing.any():
             standard = self.neighbours_.transform((numbers - self.medians_) / self.spread_)

@@ -86,6 +86,9 @@ def to_files(model: Any) -> dict[str, bytes]:
         if kind is Pipeline:
             return {"pipeline": encode(list(value.steps))}
         if library := library_of(value):
+            for key, given in value.get_params().items():
+                if isinstance(given, str) and ("/" in given or "\\" in given):
+                    raise UserError(f"A saved model holds no path: leave out `{key}`.")
             fitted = library.is_fitted(value)
             return {
                 "booster": library.name,
