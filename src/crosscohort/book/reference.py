@@ -38,10 +38,14 @@ Quote any value that YAML would read as something else: `"yes"`, `"no"`, `"007"`
 _SOURCES = """\
 # Data sources
 
-No data set is part of this repository. Each public file is pinned to a commit and, but for NHANES
-1999's `DEMO`, a SHA-256. It is looked for in `$CROSSCOHORT_DATA`, then in your cache folder (or
-`$CROSSCOHORT_CACHE`), then online. A file that fails its checksum is an error. A file's path under
-`$CROSSCOHORT_DATA` is its name in `src/crosscohort/data/sources.tsv`.
+No data set is part of this repository. Each public file is pinned to a commit and a checksum. It is
+looked for in `$CROSSCOHORT_DATA`, then in your cache folder (or `$CROSSCOHORT_CACHE`), then
+[online](commands.md#downloads). A file that fails its checksum is an error. A file's path under
+`$CROSSCOHORT_DATA` is its name in `src/crosscohort/datasets/sources.tsv`.
+
+An NHANES file comes from the CDC's own address if the pinned copy fails, and is checked on its
+unpacked bytes. For 1999's `DEMO`, one reduced copy is also accepted on disk, under a checksum of its
+own; a study's notes say which of the two it read.
 
 The data and their labels are the work of the people who collected and curated them. Each repository
 below names its papers: cite those, and read its terms before reuse. The terms here are as found
