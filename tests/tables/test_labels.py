@@ -8,7 +8,8 @@ def test_spellings_merge_into_the_commonest():
     merged, notes = merge_spellings(labels)
     assert merged.dropna().tolist() == ["Case"] * 4 + ["Control"]
     assert merged.isna().sum() == 1
-    assert "'case '" in notes[0]
+    assert "2 of the values" in notes[0]
+    assert "case '" not in notes[0].lower()
     ids = pd.Series([*(f"person {number}" for number in range(40)), "Person 1"])
     assert "erson" not in merge_spellings(ids)[1][0]
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from crosscohort.errors import UserError, listing
 from crosscohort.models import catalogue
-from crosscohort.models.preparation import Preparation
+from crosscohort.models.preparation import Preparation, learnable_levels
 from crosscohort.models.recipe import Recipe
 from crosscohort.tables.dataset import Dataset
 
@@ -28,8 +28,11 @@ class Features(BaseEstimator):
 
     `names_` names the output columns and `origins_` the input column behind each; after a
     representation or PCA, no single input is, and they are the same. `means_` is the mean
-    training row of the output.
+    training row of the output. `levels_` holds the categories that five training people share;
+    any other is missing, in training and afterwards.
     """
+
+    levels_: dict[str, list[str]] | None = None
 
     def __init__(self, recipe: Recipe, *, seed: int = 0, device: str = "cpu") -> None:
         self.recipe = recipe
@@ -50,6 +53,11 @@ class Features(BaseEstimator):
             sequences = recipe.represent or needs == "raw"
             X = X[["reads"]] if sequences else X.drop(columns="reads")
         self.inputs_ = X.columns.tolist()
+        self.levels_ = {
+            name: sorted(learnable_levels(column, data.subject))
+            for name, column in X.select_dtypes("category").items()
+        }
+        X = self._with_known_levels(X)
         self.representation_ = self.preparation_ = self.batch_ = self.pca_ = None
         self.kept_: np.ndarray | None = None
         if recipe.represent:
@@ -74,7 +82,8 @@ class Features(BaseEstimator):
 
             self.batch_ = CohortCorrection(method=recipe.batch, transductive=recipe.transductive)
             matrix = self.batch_.fit(matrix, data.cohort).transform(matrix, data.cohort)
-        self.means_ = matrix.mean(axis=0, dtype=float)
+        mean = np.nanmean if needs == "with_gaps" else np.mean
+        self.means_ = mean(matrix, axis=0, dtype=float)
         if recipe.select_l1:
             self.keep(chosen := l1_selection(matrix, data, recipe.select_l1, self.seed))
             matrix = matrix[:, chosen]
@@ -89,6 +98,18 @@ class Features(BaseEstimator):
             self.names_ = self.origins_ = [f"PC{at + 1}" for at in range(matrix.shape[1])]
         return matrix
 
+    @property
+    def notes(self) -> list[str]:
+        return [] if self.preparation_ is None else self.preparation_.notes
+
+    def _with_known_levels(self, X: pd.DataFrame) -> pd.DataFrame:
+        if not self.levels_:
+            return X
+        known = X.copy(deep=False)
+        for name, levels in self.levels_.items():
+            known[name] = X[name].astype("category").cat.set_categories(levels)
+        return known
+
     def keep(self, positions: np.ndarray) -> Self:
         """Narrow the output to these of its columns."""
         self.kept_ = positions if self.kept_ is None else self.kept_[positions]
@@ -98,7 +119,7 @@ class Features(BaseEstimator):
         return self
 
     def transform(self, X: pd.DataFrame, cohorts: np.ndarray | None = None) -> Any:
-        X = X if X.columns.tolist() == self.inputs_ else X[self.inputs_]
+        X = self._with_known_levels(X if X.columns.tolist() == self.inputs_ else X[self.inputs_])
         if self.representation_ is not None:
             X = self.representation_.transform(X)
         if self.preparation_ is None:

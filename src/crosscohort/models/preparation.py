@@ -9,18 +9,27 @@ from sklearn.base import BaseEstimator
 from crosscohort.errors import UserError
 from crosscohort.models.abundance import AbundanceTransform
 from crosscohort.models.recipe import Recipe
-from crosscohort.tables.abundance import abundance_columns
+from crosscohort.tables.abundance import taxon_columns
+from crosscohort.tables.privacy import FEWEST_PEOPLE, RARE, common_levels
 
 MOST_LEVELS = 50
 NEIGHBOURS = 10
+
+
+def learnable_levels(column: pd.Series, people: np.ndarray | None = None) -> list[str]:
+    """The levels that a model may learn from these rows, commonest first.
+
+    Which levels were merged into `RARE` depends on the held-out rows, so it is never one of them.
+    """
+    return [level for level in common_levels(column, people) if level != RARE]
 
 
 class Preparation(BaseEstimator):
     """Impute, transform, encode categories, drop what is constant in training, and scale.
 
     A row's output depends on that row alone. A missing or unseen category sets no indicator,
-    and neither does one outside a column's 50 commonest. `names_` names the output columns and
-    `origins_` the input column behind each.
+    and neither does one in fewer than five training rows or outside a column's 50 commonest.
+    `names_` names the output columns and `origins_` the input column behind each.
     """
 
     def __init__(
@@ -33,6 +42,7 @@ class Preparation(BaseEstimator):
         pseudocount: float | None = None,
         scale: bool = True,
         dtype: str = "float32",
+        keep_gaps: bool = False,
     ) -> None:
         self.impute = impute
         self.method = method
@@ -41,6 +51,7 @@ class Preparation(BaseEstimator):
         self.pseudocount = pseudocount
         self.scale = scale
         self.dtype = dtype
+        self.keep_gaps = keep_gaps
 
     @classmethod
     def of(cls, recipe: Recipe, *, scale: bool) -> Self:
@@ -51,6 +62,7 @@ class Preparation(BaseEstimator):
             min_prevalence=recipe.min_prevalence,
             pseudocount=recipe.pseudocount,
             scale=scale,
+            keep_gaps=recipe.input == "with_gaps",
         )
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
@@ -61,10 +73,11 @@ class Preparation(BaseEstimator):
         is_number = np.array([dtype.kind in "fiub" for dtype in X.dtypes], dtype=bool)
         self.numeric_ = X.columns[is_number].tolist()
         self.levels_ = {
-            name: sorted(X[name].astype(object).value_counts().index[:MOST_LEVELS])
-            for name in X.columns[~is_number]
+            name: sorted(learnable_levels(X[name])[:MOST_LEVELS]) for name in X.columns[~is_number]
         }
         numbers = self._numbers(X)
+        # The median of a few values would be stored, and is somebody's own.
+        numbers[:, (~np.isnan(numbers)).sum(axis=0) < min(FEWEST_PEOPLE, len(X))] = np.nan
         self._fit_imputation(numbers)
         numbers = self._imputed(numbers)
         self.abundance_, names = None, self.numeric_
@@ -74,9 +87,7 @@ class Preparation(BaseEstimator):
                 relative=self.relative,
                 min_prevalence=self.min_prevalence,
                 pseudocount=self.pseudocount,
-            ).fit(
-                numbers, X.columns[is_number].isin(abundance_columns(X)) if self.relative else None
-            )
+            ).fit(numbers, X.columns[is_number].isin(taxon_columns(X)) if self.relative else None)
             names = [name for name, kept in zip(names, self.abundance_.kept_, strict=True) if kept]
         matrix = self._assembled(numbers, X)
 
@@ -94,13 +105,33 @@ class Preparation(BaseEstimator):
             squares = np.einsum("ij,ij->j", matrix, matrix, dtype=float)
             self.deviation_ = np.sqrt(squares / len(matrix)).astype(np.float32)
             matrix /= self.deviation_
-        return matrix
+        return self._with_gaps(matrix, X) if self.keep_gaps else matrix
 
     def transform(self, X: pd.DataFrame) -> np.ndarray:
         matrix = self._varying(self._assembled(self._imputed(self._numbers(X)), X))
         if self.scale:
             matrix -= self.mean_
             matrix /= self.deviation_
+        return self._with_gaps(matrix, X) if self.keep_gaps else matrix
+
+    @property
+    def notes(self) -> list[str]:
+        """Which columns the transform of amounts applied to."""
+        if self.abundance_ is None:
+            return []
+        names, amounts = np.array(self.numeric_, dtype=object), self.abundance_.amounts_
+        if not self.relative:
+            note = f"Not transformed, as they have negative values: {listing(names[~amounts])}."
+            return [] if amounts.all() else [note]
+        note = f"{amounts.sum():,} columns were taken as taxa: {listing(names[amounts], 3)}."
+        if not amounts.all():
+            note += f" Not taxa, so predictors as they stand: {listing(names[~amounts], 20)}."
+        return [note]
+
+    def _with_gaps(self, matrix: np.ndarray, X: pd.DataFrame) -> np.ndarray:
+        """Put missing numbers back, for a pipeline that has an imputer of its own."""
+        gaps = np.isnan(self._numbers(X))[:, self.varies_[: len(self.numeric_)]]
+        matrix[:, : gaps.shape[1]][gaps] = np.nan
         return matrix
 
     def _numbers(self, X: pd.DataFrame) -> np.ndarray:

@@ -10,17 +10,24 @@ import pandas as pd
 from crosscohort.errors import UserError, listing, unknown
 from crosscohort.tables.dataset import Dataset, expand, within
 from crosscohort.tables.grid import grid_cells
-from crosscohort.tables.guards import guard
+from crosscohort.tables.guards import guard, refuse_missing_codes
 from crosscohort.tables.labels import label_key, label_text, match_columns, merge_spellings
+from crosscohort.tables.privacy import common_levels
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Table
 
 # Above this many cells, predictors are held in the single precision that models use anyway.
 LARGE_TABLE = 20_000_000
+_MOST_OTHERS = 200
 
 
-def build_dataset(table: Table, roles: Roles, *, reserved: Collection[str] = ()) -> Dataset:
-    """`reserved` columns have a role in another task, and so are not predictors by default."""
+def build_dataset(
+    table: Table, roles: Roles, *, reserved: Collection[str] = (), guarded: bool = True
+) -> Dataset:
+    """`reserved` columns have a role in another task, and so are not predictors by default.
+
+    Rows that no model is fitted to need not be `guarded`: their columns are taken as they are.
+    """
     if roles.outcome is None:
         raise UserError("Name the outcome column with `outcome`.")
     if sum([bool(roles.cohort), bool(roles.grid), roles.single_cohort]) != 1:
@@ -42,7 +49,10 @@ def build_dataset(table: Table, roles: Roles, *, reserved: Collection[str] = ())
     for name, values in roles.where.items():
         rows = _labelled(rows, name)
         wanted = _spelt_as_in(rows.frame[name], values)
-        rows = rows.keep(rows.frame[name].isin(wanted), f"{name} is {' or '.join(wanted)}")
+        people = rows.frame[person] if (person := roles.subject or roles.id) else None
+        shareable = name == roles.cohort or {*wanted} <= {*common_levels(rows.frame[name], people)}
+        which = " or ".join(wanted) if shareable else "among the values listed"
+        rows = rows.keep(rows.frame[name].isin(wanted), f"{name} is {which}")
     for name in filter(None, [roles.outcome, roles.cohort, *coordinates]):
         is_number = name in coordinates or (name == roles.outcome and roles.continuous)
         rows = rows if is_number else _labelled(rows, name)
@@ -62,10 +72,11 @@ def build_dataset(table: Table, roles: Roles, *, reserved: Collection[str] = ())
     for name in problems.keys() & set(columns):
         if table.frame[name].dtype.kind == "f":
             raise UserError(problems[name])
-    chosen = table.frame[columns]
+    others = _others(table, roles, {*named, *columns, *reserved, *problems}) if guarded else []
+    chosen = table.frame[columns + others]
     if len(rows.frame) < len(chosen):
         chosen = chosen.iloc[rows.frame.index]
-    features, typing_notes = as_features(chosen, coded)
+    features, typing_notes = _typed(chosen, coded, quiet=others)
     cohort = _cohorts(rows.frame, roles)
     subject, subject_notes = _subjects(rows.frame, roles, cohort)
     data = Dataset(
@@ -78,8 +89,26 @@ def build_dataset(table: Table, roles: Roles, *, reserved: Collection[str] = ())
         flow=rows.flow,
         notes=(*rows.notes, *notes, *typing_notes, *subject_notes),
     )
-    allowed = expand(roles.allow, table.frame.columns, table.blocks)
-    return guard(data, allow=allowed, problems=problems)
+    if guarded:
+        allowed = expand(roles.allow, table.frame.columns, table.blocks)
+        if roles.continuous and roles.outcome not in allowed:
+            refuse_missing_codes(roles.outcome, outcome, subject)
+        ask = not (roles.subject and data.subjects_repeat)
+        data = guard(data, allow=allowed, problems=problems, others=others, ask_for_subject=ask)
+    _check_precision(data.numeric)
+    return data
+
+
+def _others(table: Table, roles: Roles, taken: set[str]) -> list[str]:
+    """The text and whole numbers beside the predictors, where a person's id may be."""
+    frame = table.frame
+    taken = taken.union(*table.blocks.values(), expand(roles.exclude, frame.columns, table.blocks))
+    return [
+        name
+        for name in [name for name in frame.columns if name not in taken][:_MOST_OTHERS]
+        if pd.api.types.infer_dtype(frame[name]) in ("string", "integer", "categorical")
+        or (frame[name].dtype.kind == "f" and (frame[name].fillna(0) % 1 == 0).all())
+    ]
 
 
 def spelt_as_in_table(roles: Roles, columns: Collection[str]) -> Roles:
@@ -96,19 +125,26 @@ def spelt_as_in_table(roles: Roles, columns: Collection[str]) -> Roles:
     )
 
 
-def as_labels(column: pd.Series) -> tuple[pd.Series, list[str]]:
+def as_labels(column: pd.Series, *, codes: bool = False) -> tuple[pd.Series, list[str]]:
     """A column as text, with one spelling for each value and blanks missing."""
-    codes, values = pd.factorize(column)
+    positions, values = pd.factorize(column)
     texts = [label_text(value).strip() or None for value in values.tolist()]
-    labels = np.array([*texts, None], dtype=object)[codes]
-    merged, notes = merge_spellings(pd.Series(labels, column.index, object, column.name))
-    return merged, list(notes)
+    labels = np.array([*texts, None], dtype=object)[positions]
+    return merge_spellings(pd.Series(labels, column.index, object, column.name), codes=codes)
 
 
 def as_features(
     frame: pd.DataFrame, categorical: Collection[str] = ()
 ) -> tuple[pd.DataFrame, list[str]]:
     """Numbers as one block of floats, and text as categoricals."""
+    features, notes = _typed(frame, categorical)
+    _check_precision(features.select_dtypes("number"))
+    return features, notes
+
+
+def _typed(
+    frame: pd.DataFrame, categorical: Collection[str], quiet: Collection[str] = ()
+) -> tuple[pd.DataFrame, list[str]]:
     numbers = frame.select_dtypes(["number", "bool", "boolean"], exclude="timedelta")
     if coded := [name for name in categorical if name in numbers.columns]:
         numbers = numbers.drop(columns=coded)
@@ -116,11 +152,6 @@ def as_features(
     if (infinite := np.isinf(values).any(axis=0)).any():
         raise UserError(
             f"Infinite values in {listing(numbers.columns[infinite])}: leave those cells empty."
-        )
-    if (lost := _beyond_single_precision(values)).any():
-        raise UserError(
-            f"Models work in single precision, which cannot tell apart the values of "
-            f"{listing(numbers.columns[lost])}. Subtract a constant, take logarithms or exclude it."
         )
     features = pd.DataFrame(values, frame.index, numbers.columns, copy=False)
     others, notes = {}, []
@@ -131,21 +162,26 @@ def as_features(
         elif hasattr(column.iloc[0], "digest"):
             others[name] = column
         else:
-            labels, merged = as_labels(column)
+            labels, merged = as_labels(column, codes=True)
             others[name] = labels.astype("category")
-            notes += merged
+            notes += [] if name in quiet else merged
     if others:
         features = pd.concat([features, pd.DataFrame(others)], axis=1)
     return features, notes
 
 
-def _beyond_single_precision(values: np.ndarray) -> np.ndarray:
+def _check_precision(numbers: pd.DataFrame) -> None:
+    values = numbers.to_numpy() if numbers.shape[1] else np.empty((0, 0))
     low = np.fmin.reduce(values, axis=0, initial=np.inf).astype(float)
     high = np.fmax.reduce(values, axis=0, initial=-np.inf).astype(float)
     size, spread = np.maximum(np.abs(low), np.abs(high)), high - low
     # A spread below 1e-12 is rounding in a constant, which no model would use anyway.
     varies = spread > 1e-12 * size
-    return varies & ((spread < 1e-6 * size) | (size < 1e-30) | (size > 1e30))
+    if (lost := varies & ((spread < 1e-6 * size) | (size < 1e-30) | (size > 1e30))).any():
+        raise UserError(
+            f"Models work in single precision, which cannot tell apart the values of "
+            f"{listing(numbers.columns[lost])}. Subtract a constant, take logarithms or exclude it."
+        )
 
 
 def _labelled(rows: Table, name: str) -> Table:
@@ -243,9 +279,8 @@ def _subjects(
     """Number the people. Without a subject column, rows that share an id are one person."""
     if (name := roles.subject or roles.id) is None:
         return np.arange(len(frame)), []
-    # The notes on merged spellings would quote ids, so they are not kept.
-    codes = pd.factorize(as_labels(frame[name])[0])[0]
-    notes = []
+    labels, notes = as_labels(frame[name])
+    codes = pd.factorize(labels)[0]
     if (unnamed := codes < 0).any():
         codes[unnamed] = codes.max() + 1 + np.arange(unnamed.sum())
         notes.append(f"{unnamed.sum():,} rows without {name!r} each count as a person.")

@@ -1,4 +1,7 @@
-"""Checks that keep ids and copies of the outcome out of the predictors."""
+"""Checks that keep ids, codes and copies of the outcome out of the predictors.
+
+Every check sees the rows shuffled, so the order of a file never changes what a column is taken for.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -8,9 +11,15 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.errors import UserError, listing
+from crosscohort.tables import identifiers
+from crosscohort.tables.abundance import abundance_columns
 from crosscohort.tables.copies import join_copies
 from crosscohort.tables.dataset import Dataset
-from crosscohort.tables.identifiers import BY_NAME, find_identifiers, names_people
+from crosscohort.tables.labels import label_text
+from crosscohort.tables.people import repeated_people
+from crosscohort.tables.privacy import common_levels, merge_rare_levels
+from crosscohort.tables.profile import FALSE_ALARMS, one_row_each, profile, shuffled
+from crosscohort.tables.values import CODES, filled_by_one_value, missing_codes
 
 # Agreement is balanced accuracy. A measurement with an AUC of 0.99 reaches about 0.95.
 VALUE_AGREEMENT, MISSING_AGREEMENT, CORRELATION = 0.95, 0.90, 0.99
@@ -18,47 +27,112 @@ _SCREEN_ROWS, _SCREEN_AGREEMENT, _MOST_ROWS, _CHUNK_CELLS = 60, 0.8, 2000, 500_0
 
 
 def guard(
-    data: Dataset, *, allow: Collection[str] = (), problems: Mapping[str, str] | None = None
+    data: Dataset,
+    *,
+    allow: Collection[str] = (),
+    problems: Mapping[str, str] | None = None,
+    others: Collection[str] = (),
+    ask_for_subject: bool = True,
 ) -> Dataset:
-    """Set ids aside, join copies of a row, and refuse a column that betrays the outcome.
+    """Set ids aside, join copies, merge rare levels, and stop where the values leave doubt.
 
     `problems` holds the reader's message for each column that it could not read as numbers.
+    `others` are columns of `data` that are not predictors, but may show that people repeat.
     """
-    allow = set(allow)
-    labels = {name: why for name, why in find_identifiers(data).items() if name not in allow}
+    allow, others = set(allow), set(others)
+    rows = shuffled(data)
+    people = one_row_each(rows)
+    columns = profile(rows.features)
+    per_person = columns if people is rows else profile(people.features)
+    ids = identifiers.find_identifiers(people, per_person)
+    labels = identifiers.find_private(rows, columns) | ids
+    labels = {name: why for name, why in labels.items() if name not in allow}
     for name, problem in (problems or {}).items():
-        if name in data.features.columns and labels.get(name) != BY_NAME:
+        if name in columns.index and name not in others and name not in ids:
             raise UserError(f"{problem} Or exclude the column.")
-    by_reason = defaultdict(list)
-    for name, why in labels.items():
-        if why == BY_NAME and names_people(data, name):
+    if ask_for_subject:
+        dates = [name for name, why in labels.items() if why == identifiers.DATES]
+        suspects = per_person.drop([*allow, *dates], errors="ignore")
+        predictors = set(columns.index) - others
+        for name, evidence in repeated_people(people, suspects, labels, predictors):
             raise UserError(
-                f"Values of {name!r} repeat. If they are people, name it as the `subject` "
-                "(--subject), so that nobody is on both sides of a split. If each cohort numbers "
-                "its own, add `subject_scope: cohort` (--subject-scope). If they are not people, "
-                "exclude the column."
+                f"Values of {name!r} repeat, and {evidence}. If they are people, name it as the "
+                "`subject` (--subject), so that nobody is on both sides of a split; if each cohort "
+                "numbers its own, add `subject_scope: cohort` (--subject-scope). If they are not, "
+                "leave it out with `exclude` (--exclude), or keep it with `allow` (--allow)."
             )
-        by_reason[why].append(name)
-    notes = [f"Not predictors, being {why}: {listing(names)}." for why, names in by_reason.items()]
-    if len(labels) == data.features.shape[1]:
-        raise UserError(f"No predictor is left. {' '.join(notes)} `allow` (--allow) keeps one.")
-    if labels:
-        data = data.with_features(data.features.drop(columns=list(labels)))
 
-    data = join_copies(data)
-    betrayers = find_betrayers(data)
+    by_reason = defaultdict(list)
+    for name in data.features.columns:
+        if name in labels and name not in others:
+            by_reason[labels[name]].append(name)
+    notes = [f"Not predictors, being {why}: {listing(names)}." for why, names in by_reason.items()]
+    if len(unused := list({*labels, *others})) == data.features.shape[1]:
+        raise UserError(f"No predictor is left. {' '.join(notes)} `allow` (--allow) keeps one.")
+    if unused:
+        data, rows = (d.with_features(d.features.drop(columns=unused)) for d in (data, rows))
+    notes += _check_values(rows, columns.drop(unused, errors="ignore"), allow)
+    notes += _check_betrayers(rows, allow)
+    return _without_rare_levels(join_copies(replace(data, notes=(*data.notes, *notes))))
+
+
+def refuse_missing_codes(
+    name: str, values: np.ndarray, people: np.ndarray, columns: int = 1
+) -> None:
+    if codes := [label_text(round(code, 2)) for code in missing_codes(values, people, columns)]:
+        options = " ".join(f"--sentinel {code}" for code in codes)
+        raise UserError(
+            f"{name!r} holds {' and '.join(codes)}, far outside its other values. If that means "
+            f"'missing', list it under `sentinels` ({options}). If the column holds categories, "
+            "list it under `categorical` (--categorical); if the value is real, under `allow` "
+            "(--allow)."
+        )
+
+
+def _check_values(rows: Dataset, columns: pd.DataFrame, allow: Collection[str]) -> list[str]:
+    """Refuse codes for a missing value, and note values that were filled in."""
+    numeric = rows.numeric
+    columns = columns[~columns["text"] & ~columns.index.isin(list(allow))]
+    # Abundances are mostly zero, and any count can happen.
+    counted = columns.index.isin(abundance_columns(numeric.iloc[:_MOST_ROWS]))
+    measured = columns[~counted | (columns["low"] < 0)]
+    ends = np.isin(measured[["low", "high"]].to_numpy(np.float32), CODES).any(axis=1)
+    for name in measured.index[ends]:
+        column = numeric[name]
+        if (column.groupby(rows.cohort_codes).nunique() > 1).any():
+            refuse_missing_codes(name, column.to_numpy(), rows.subject, len(measured))
+    varied = measured.index[measured["commonest"] > 5]
+    return filled_by_one_value(numeric[varied], rows.cohort)
+
+
+def _check_betrayers(rows: Dataset, allow: Collection[str]) -> list[str]:
+    betrayers = find_betrayers(rows)
     if refused := [name for name in betrayers if name not in allow]:
         others = f" So do {listing(refused[1:])}." if refused[1:] else ""
         raise UserError(
             f"{refused[0]!r} all but equals the outcome: {betrayers[refused[0]]}.{others} Leave "
             "such a column out with `exclude` (--exclude), or keep it with `allow` (--allow) if "
-            "it really is known before the outcome."
+            "it really is known before the outcome. If it numbers people, name it as the "
+            "`subject` (--subject)."
         )
-    if betrayers:
-        notes.append(
-            f"Kept on request, though they all but equal the outcome: {listing(betrayers)}."
-        )
-    return replace(data, notes=(*data.notes, *notes))
+    if not betrayers:
+        return []
+    return [f"Kept on request, though they all but equal the outcome: {listing(betrayers)}."]
+
+
+def _without_rare_levels(data: Dataset) -> Dataset:
+    features, changed = data.features.copy(deep=False), []
+    for name, column in data.features.select_dtypes("category").items():
+        if len(common_levels(column, data.subject)) < len(column.cat.categories):
+            features[name] = merge_rare_levels(column, data.subject)
+            changed.append(name)
+    if not changed:
+        return data
+    note = (
+        f"Levels that fewer than five people hold were merged in {listing(changed)}. "
+        "A model treats them as it does a missing or unseen level."
+    )
+    return replace(data, features=features, notes=(*data.notes, note))
 
 
 def find_betrayers(data: Dataset) -> dict[str, str]:
@@ -69,8 +143,7 @@ def find_betrayers(data: Dataset) -> dict[str, str]:
     if not data.classes:
         return _copies_of_a_number(data)
     found: dict[str, str] = {}
-    # One in a thousand tables of noise, however wide, may pass this log-likelihood ratio.
-    beyond_chance = np.log(1000 * features.shape[1])
+    beyond_chance = np.log(features.shape[1] / FALSE_ALARMS)
     for code in [1] if data.binary else range(len(data.classes)):
         screen = outcome_scores(data, code, _SCREEN_ROWS)
         passed = ~(screen["value"] < _SCREEN_AGREEMENT) | (screen["missing"] >= _SCREEN_AGREEMENT)

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from crosscohort.errors import listing
-
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
-_GENOTYPE = re.compile(r"([A-Za-z])\1", re.IGNORECASE)
+# Aa, A/a, AaBb or Wt/wt.
+_GENOTYPE = re.compile(r"(([a-z])[/|:_ -]?\2[ ;,]*)+|(\w+) ?[/|] ?\3", re.IGNORECASE)
+_WORD = re.compile(r"[^\W\d_]{3}|[^\x00-\x7f]")
+_SHORT_ANSWERS = {"m", "f", "y", "n", "no", "ok"}
 _WORD_BREAK = re.compile(r"\s|(?<=[^\W_])[_.-]+(?=[^\W\d_])|(?<=[^\W\d_])[_.-]+(?=\d)")
-_FEW_LABELS = 30
 
 
 def label_text(value: object) -> str:
@@ -33,23 +33,50 @@ def column_key(name: object) -> str:
     return _WORD_BREAK.sub("", label_key(name)).casefold()
 
 
-def merge_spellings(labels: pd.Series) -> tuple[pd.Series, list[str]]:
-    """Give each label its commonest spelling. Many labels may be ids, so none is quoted."""
+def name_words(name: object) -> str:
+    """`PatientID` and `patient_id` both give `patient id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
+    return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+
+def merge_spellings(labels: pd.Series, *, codes: bool = False) -> tuple[pd.Series, list[str]]:
+    """Give each label its commonest spelling. The note is published, so it quotes none.
+
+    With `codes`, case may be the meaning of a label of one or two letters, as in `Ma` and `MA`.
+    """
     if pd.api.types.is_numeric_dtype(labels):
         return labels, []
     spellings = defaultdict(list)
     for label, _ in sorted(labels.value_counts().items(), key=lambda at: (-at[1], str(at[0]))):
         spellings[label_key(label)].append(label)
     usual = {other: first for first, *others in spellings.values() for other in others}
+    name, notes = str(labels.name), []
+    if codes and (apart := _meant_by_case(spellings)):
+        usual = {other: first for other, first in usual.items() if label_key(other) not in apart}
+        notes.append(f"In {name!r}, short codes that differ only in case were kept apart.")
     if not usual:
-        return labels, []
+        return labels, notes
     changed = labels.isin(list(usual))
-    note = f"In {str(labels.name)!r}, {changed.sum():,} of the values differed only in spelling"
-    if len(spellings) > _FEW_LABELS:
-        note += " (case, spaces or punctuation) from others, and were merged with them."
-    else:
-        note += f": {listing(usual)} read as {listing(dict.fromkeys(usual.values()))}."
-    return labels.mask(changed, labels.astype(object).map(usual)), [note]
+    notes.append(
+        f"In {name!r}, {changed.sum():,} of the values differed only in spelling (case, spaces or "
+        "punctuation) from others, and were merged with them."
+    )
+    return labels.mask(changed, labels.astype(object).map(usual)), notes
+
+
+def _meant_by_case(spellings: dict[str, list[str]]) -> set[str]:
+    """The short codes in several cases, unless the column shows that case was typed carelessly."""
+    cased = {
+        key: forms
+        for key, forms in spellings.items()
+        if len({str(form).strip(" .") for form in forms}) > 1
+    }
+    short = {key for key in cased if not _WORD.search(key)}
+    if len(spellings) > 1:
+        short -= _SHORT_ANSWERS
+    # Careless typing gives `ny` and `NY`, and does so for several labels.
+    one_case = {key for key in short if all(f.islower() or f.isupper() for f in cased[key])}
+    return short - one_case if len(cased) > 1 else short
 
 
 def match_columns(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:

@@ -59,7 +59,7 @@ class Roles(Settings):
     categorical: Names = []
     """Numeric columns that hold codes. Text columns are always categorical."""
     allow: Names = []
-    """Predictors to keep although they look like an id or all but equal the outcome."""
+    """Columns to keep although they look like ids, missing-value codes or the outcome."""
 
     @property
     def text_columns(self) -> frozenset[str]:

@@ -190,16 +190,15 @@ class Typist:
 
     def _stray(self, name: str, reading: Reading) -> None:
         row, others = int(reading.strays[0]), len(reading.strays) - 1
+        count = f" (the first of {others + 1:,} such cells)" if others else ""
+        units = "If that row holds units, delete it. " if row == 0 and not others else ""
         self._problem(
             name,
             reading.cells,
             row,
-            "which is not a number"
-            + f" (the first of {others + 1:,} such cells)" * bool(others)
-            + ". "
-            + "If that row holds units, delete it. " * (row == 0 and not others)
-            + "Write a plain number, <0.5 for a result below a limit, or nothing. To keep the "
-            "file as it is, list the word under `sentinels` or the column under `categorical`.",
+            f"which is not a number{count}. {units}Write a plain number, <0.5 for a result below "
+            "a limit, or nothing. To keep the file as it is, list the word under `sentinels` "
+            "(--sentinel) or the column under `categorical` (--categorical).",
         )
 
     def _problem(self, name: str, cells: Cells, row: int, why: str) -> None:

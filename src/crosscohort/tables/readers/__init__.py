@@ -32,6 +32,6 @@ READERS = {
 
 
 def reader(name: str) -> ModuleType:
-    if name not in READERS:
+    if str(name) not in READERS:
         raise unknown("reader", name, READERS)
     return import_module(READERS[name])

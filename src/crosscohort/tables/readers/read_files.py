@@ -25,7 +25,7 @@ def read(options: Options, context: Context) -> Table:
     table = Table.of(sheet).keep(sheet[column].notna(), "With a file of reads")
     if table.frame.empty:
         raise UserError(f"{path.name} names no file under {column!r}.")
-    folder = context.path(options.folder) if options.folder else path.parent
+    folder = context.locate(options.folder) if options.folder else path.parent
     paths = [context.path((folder / name).absolute()) for name in table.frame[column]]
     if (repeated := table.frame[column][table.frame[column].duplicated()]).size:
         raise UserError(f"{path.name} gives more than one run the file {listing(repeated, 3)}.")
