@@ -88,3 +88,17 @@ def test_check_stops_at_a_leak(table):
     assert "'stage' all but equals" in command("init", "leak.csv", *ROLES)
     with pytest.raises(UserError, match="'stage' all but equals"):
         command("check", "leak.yml")
+
+
+def test_init_takes_the_advice_of_its_own_errors(table):
+    table.assign(crp=table["crp"].fillna(-999)).to_csv("coded.csv", index=False)
+    assert "--sentinel -999" in command("init", "coded.csv", *ROLES, "-o", "first.yml")
+    for name, option in {"a.yml": ["--sentinel", "-999"], "b.yml": ["--allow", "crp"]}.items():
+        assert "Still to settle" not in command("init", "coded.csv", *ROLES, *option, "-o", name)
+    assert Study.load("a.yml").task().data.features["crp"].isna().sum() == 30
+
+
+def test_init_quotes_no_rare_value(table):
+    table.assign(sex=["Zzyzx", *table["sex"][1:]]).to_csv("rare.csv", index=False)
+    command("init", "rare.csv", *ROLES)
+    assert "'sex': text: 'f', 'm' and rarer values" in Path("rare.yml").read_text()

@@ -57,7 +57,7 @@ def _print_task(task: "Task", everything: bool) -> None:
     _print_frame(cohort_table(data).reset_index(allow_duplicates=True), everything)
 
     used = task.modelled.features.shape[1]
-    some = f" (the primary model is given {used:,})" * (used < data.tabular.shape[1])
+    some = f" (the primary model is given {used:,})" if used < data.tabular.shape[1] else ""
     console.print(f"Predictors: {data.features.shape[1]:,}{some}", style="bold")
     numbers, every = data.numeric.columns, data.features.columns
     groups = {
@@ -72,7 +72,7 @@ def _print_task(task: "Task", everything: bool) -> None:
 
     console.print("\nFindings", style="bold")
     _print_list([*findings(task), *data.notes])
-    internal = " (internal validation)" * plan.internal
+    internal = " (internal validation)" if plan.internal else ""
     console.print(f"\nFolds: {plan.description}{internal}", style="bold")
     _print_frame(plan.table(data).drop(columns="Training share"), everything)
 

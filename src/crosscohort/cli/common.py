@@ -40,6 +40,12 @@ SampleTable = Annotated[Path, Argument(help="A row per sample: CSV, Excel, Parqu
 Subject = Annotated[str | None, Option(metavar="COL", help="Each row's person, if they repeat.")]
 Id = Annotated[str | None, Option(metavar="COL", help="The column of sample ids.")]
 Exclude = Annotated[list[str] | None, Option(metavar="COL", help="Not a predictor; repeatable.")]
+Allow = Annotated[
+    list[str] | None, Option(metavar="COL", help="Keep a predictor that looks like a leak.")
+]
+Categorical = Annotated[
+    list[str] | None, Option(metavar="COL", help="A numeric column that holds codes.")
+]
 Model = Annotated[str | None, Option(metavar="NAME", help="By default, random_forest.")]
 Preset = Annotated[str | None, Option(metavar="NAME", help="A ready-made recipe: microbiome.")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]

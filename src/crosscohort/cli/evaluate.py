@@ -33,12 +33,8 @@ def evaluate(
         list[str] | None,
         Option(metavar="COL", help="Use only these; `features` stands for all of --features."),
     ] = None,
-    allow: Annotated[
-        list[str] | None, Option(metavar="COL", help="Keep a predictor that looks like a leak.")
-    ] = None,
-    categorical: Annotated[
-        list[str] | None, Option(metavar="COL", help="A numeric column that holds codes.")
-    ] = None,
+    allow: common.Allow = None,
+    categorical: common.Categorical = None,
     single_cohort: common.SingleCohort = False,
     subject_scope: common.SubjectScope = None,
     features: common.Features = None,

@@ -19,6 +19,8 @@ def init(
     subject: common.Subject = None,
     id: common.Id = None,
     exclude: common.Exclude = None,
+    allow: common.Allow = None,
+    categorical: common.Categorical = None,
     model: common.Model = None,
     preset: common.Preset = None,
     output: Annotated[
@@ -30,6 +32,7 @@ def init(
     sheet: common.Sheet = None,
     encoding: common.Encoding = None,
     decimal: common.Decimal = None,
+    sentinel: common.Sentinel = None,
 ) -> None:
     """Write a commented parameter file for a table. What you leave out is left for you to fill."""
     from crosscohort.api import make_design
@@ -39,7 +42,7 @@ def init(
     output = output or Path(f"{Path(table.name.removesuffix('.gz')).stem}.yml")
     if output.exists():
         raise UserError(f"{output} exists already. Remove it, or name another file with --output.")
-    form = {"sheet": sheet, "encoding": encoding, "decimal": decimal}
+    form = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "sentinels": sentinel}
     keys = given(
         data=common.table_options(table, id, features, transpose, **form),
         outcome=outcome,
@@ -51,6 +54,8 @@ def init(
         subject_scope=subject_scope,
         id=id,
         exclude=exclude,
+        allow=allow,
+        categorical=categorical,
     )
     text, unsettled = draft(make_design(keys, model, preset), preset or model, output)
     write_text(output, text)

@@ -123,7 +123,7 @@ def rough_time(study: Study) -> str:
     seconds = _PER_CHAPTER * (len(chapters) + 2) + fitting / min(study.jobs, 8)
     span = next((text for most, text in _SPANS.items() if seconds < most), "several hours or more")
     uncounted = sorted(chapters & {"05", "08", "09", "10", "11", "12", "13", "14"})
-    more = f" That may be far too little for chapter {joined(uncounted)}." * bool(uncounted)
+    more = f" That may be far too little for chapter {joined(uncounted)}." if uncounted else ""
     return f"{span} on {count(study.jobs, 'core')}.{more}"
 
 

@@ -16,6 +16,7 @@ from crosscohort.parameters import FORMAT, StudySpec
 from crosscohort.tables.build import as_labels, build_dataset
 from crosscohort.tables.dataset import expand
 from crosscohort.tables.labels import label_key, match_columns
+from crosscohort.tables.privacy import common_levels
 from crosscohort.tables.table import Context, Table
 
 _MOST_DESCRIBED, _MOST_LEVELS = 60, 12
@@ -58,9 +59,9 @@ study:
   # Ids, row numbers and dates are left out anyway.
   exclude: {exclude}
   # Numbers that are really codes, such as 1, 2, 3 for a region.
-  categorical: []
-  # Predictors to keep although they look like ids or all but equal the outcome.
-  allow: []
+  categorical: {categorical}
+  # Predictors to keep although they look like ids, missing-value codes or the outcome.
+  allow: {allow}
 
   # The primary model. Choose it before you see any result: random_forest, logistic, xgboost,
   # catboost, lightgbm... or microbiome, a preset for tables of taxa.
@@ -110,6 +111,8 @@ def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | N
         "single_cohort": design.single_cohort,
         "subject_scope": design.subject_scope,
         "exclude": design.exclude,
+        "categorical": design.categorical,
+        "allow": design.allow,
         "model": model or design.model.name,
     }
     data = _with_paths_from(output.parent, design.data)
@@ -123,7 +126,7 @@ def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | N
         by_default="the blocks" if table.blocks else "every other column",
         rows=len(frame),
         columns=frame.shape[1],
-        described=_described(frame, {found[name] for name in (design.subject, design.id) if name}),
+        described=_described(frame, [found[name] for name in (design.subject, design.id) if name]),
     )
     return re.sub(r" +\n", "\n", text), _obstacle(table, design)
 
@@ -159,17 +162,19 @@ def _with_paths_from(folder: Path, data: dict[str, Any]) -> dict[str, Any]:
     return moved
 
 
-def _described(frame: pd.DataFrame, ids: set[str]) -> str:
-    """A line per column. The file may be shared, so it quotes only values that many rows hold."""
-    lines = []
+def _described(frame: pd.DataFrame, ids: list[str]) -> str:
+    """A line per column. The file may be shared, so it quotes only what many people hold."""
+    lines, people = [], frame[ids[0]] if ids else None
     for name, column in frame.iloc[:, :_MOST_DESCRIBED].items():
         counts = column.value_counts()
         kind = "numbers" if pd.api.types.is_numeric_dtype(column) else "text"
-        if name not in ids and 0 < len(counts) <= min(_MOST_LEVELS, column.count() / 5):
-            kind += f": {listing(sorted(as_labels(column)[0].dropna().unique()), _MOST_LEVELS)}"
+        few = name not in ids and len(counts) <= _MOST_LEVELS
+        if few and (levels := common_levels(labels := as_labels(column)[0], people)):
+            kind += f": {listing(sorted(levels), _MOST_LEVELS)}"
+            kind += " and rarer values" if len(levels) < labels.nunique() else ""
         else:
             kind += f", {len(counts):,} different"
-        missing = f"; {column.isna().sum():,} missing" * bool(column.isna().any())
+        missing = f"; {column.isna().sum():,} missing" if column.hasnans else ""
         lines.append(f"#   {name!r}: {kind}{missing}")
     if frame.shape[1] > _MOST_DESCRIBED:
         lines.append(f"#   and {frame.shape[1] - _MOST_DESCRIBED:,} more")

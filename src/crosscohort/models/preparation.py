@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from crosscohort.errors import UserError
+from crosscohort.errors import UserError, listing
 from crosscohort.models.abundance import AbundanceTransform
 from crosscohort.models.recipe import Recipe
 from crosscohort.tables.abundance import taxon_columns

@@ -23,7 +23,7 @@ def taxon_columns(frame: pd.DataFrame) -> list[str]:
 
     The first of these that holds decides: some columns add up to the same total in every row;
     most columns are named alike, as `g__Blautia` or `OTU12` are; or a few columns do not vary as
-    the others do. A column that has a negative value or a covariate's name is never a taxon.
+    the others do. A constant, or a column with a negative value or a covariate's name, is no taxon.
     """
     numbers = frame.select_dtypes("number")
     return list(numbers.columns[_taxa(*_values_and_names(numbers))])
@@ -46,6 +46,9 @@ def _values_and_names(numbers: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
 def _taxa(values: np.ndarray, names: list[str]) -> np.ndarray:
     named = np.array([bool(_TAXON.search(name)) for name in names], dtype=bool)
     taxa = values.min(axis=0, initial=0) >= 0
+    if len(values) > 2:
+        # A constant in a row's total would turn every fraction into a measure of depth.
+        taxa &= named | ~values.any(axis=0) | (np.ptp(values, axis=0) > 0)
     for at in np.flatnonzero(taxa & ~named):
         taxa[at] = not _COVARIATE.search(name_words(names[at]))
     if not taxa.any() or len(values) < 2:
@@ -107,9 +110,6 @@ def _vary_like_taxa(values: np.ndarray) -> np.ndarray:
         # Counts of reads vary at least as much as Poisson counts do; flags and scores vary less.
         taxa &= ~(chdtr(len(values) - 1, len(values) * variance / mean) < 0.01)
         taxa &= (highest > 1) | (mean < 0.1)
-    totals = values @ taxa
-    # A library size is at least the sum of everything else.
-    taxa &= ~((2 * values >= totals[:, None]).all(axis=0) & (taxa.sum() >= _FEWEST_TAXA))
     # A measurement is never zero, varies little, and does not rise with the depth of sequencing.
     variation = np.sqrt(variance) / mean
     steady = taxa & (values.min(axis=0) > 0) & (variation < 0.45)
@@ -117,7 +117,9 @@ def _vary_like_taxa(values: np.ndarray) -> np.ndarray:
         depth = values @ (taxa & ~steady)
         rise = (depth - depth.mean()) @ values / (len(values) * np.sqrt(variance) * depth.std())
         taxa &= ~steady | (rise > max(0.3, 3 / np.sqrt(len(values))))
-    return taxa
+    # A library size is at least the sum of everything else.
+    is_total = (2 * values >= (values @ taxa)[:, None]).all(axis=0)
+    return taxa & ~is_total if taxa.sum() >= _FEWEST_TAXA else taxa
 
 
 def _are_amounts(values: np.ndarray) -> bool:

@@ -207,7 +207,9 @@ def _read_body(path: Path, layout: Layout, form: Form, text: Collection[str], lo
             ) from None
     lines = np.arange(len(table) + len(skipped)) + layout.lines_above + 1
     lines = lines[~np.isin(lines, [row.number for row in skipped])]
-    notes = layout.notes + [f"Skipped blank or comment lines: {len(skipped):,}."] * bool(skipped)
+    notes = list(layout.notes)
+    if skipped:
+        notes.append(f"Skipped blank or comment lines: {len(skipped):,}.")
     return Grid(layout.names, table.columns, lines, "line", notes, layout.separator == ";")
 
 

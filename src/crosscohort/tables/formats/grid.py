@@ -120,7 +120,9 @@ def _are_names(row: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
 
 def header_notes(rows: Sequence[Sequence[str]], header: int, unit: str) -> list[str]:
     above = any(cell.strip() for row in rows[:header] for cell in row)
-    return [f"Column names are from {unit} {header + 1}; what is above was skipped."] * above
+    return (
+        [f"Column names are from {unit} {header + 1}; what is above was skipped."] if above else []
+    )
 
 
 def from_frame(frame: pd.DataFrame) -> Grid:

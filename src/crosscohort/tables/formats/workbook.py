@@ -33,7 +33,7 @@ def read(path: Path, form: Form, wanted: Collection[str], most_cells: int) -> Gr
         _check_archive(path, most_cells)
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             sheet = _choose_sheet(book, form.sheet, wanted, path.suffix.lower() != ".ods")
-            notes = [f"Read the sheet {sheet.name!r}."] * (len(book.sheet_names) > 1)
+            notes = [f"Read the sheet {sheet.name!r}."] if len(book.sheet_names) > 1 else []
     except (CalamineError, zipfile.BadZipFile) as error:
         raise UserError(
             f"it is not a readable workbook ({error}). If it is text, name it .csv or .tsv."
