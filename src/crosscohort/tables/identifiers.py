@@ -67,9 +67,12 @@ def find_identifiers(people: Dataset, columns: pd.DataFrame) -> dict[str, str]:
             _CONTACT_NAME.fullmatch(words) and (column.text or column.low >= 100)
         ):
             found[name] = BY_NAME
-        elif _DATE_NAME.fullmatch(words) and features[name].dtype.kind == "f":
-            if features[name].median() > _SERIAL_DATE_1927:
-                found[name] = DATES
+        elif (
+            _DATE_NAME.fullmatch(words)
+            and not column.text
+            and features[name].median() > _SERIAL_DATE_1927
+        ):
+            found[name] = DATES
     return found
 
 

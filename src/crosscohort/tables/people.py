@@ -113,10 +113,9 @@ class _Case(NamedTuple):
         distances = same, following, random = _Pairs(*map(self._outcome_distance, pairs))
         # Where groups are large, as a diagnosis or a hospital is, nothing short of purity counts.
         are_small = len(rows) <= (len(rows) - len(same)) ** 2
-        if are_small and self.is_label:
-            most = 0.5
-        else:
-            most = 0.15 if are_small else 0
+        most = 0.0
+        if are_small:
+            most = 0.5 if self.is_label else 0.15
         # Cohorts that each count from 1 may also each alternate cases and controls.
         alternates = may_restart and following.sum() > 1.3 * random.mean() * len(following)
         by_outcome = by_predictors = 1.0
