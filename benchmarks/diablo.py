@@ -14,8 +14,8 @@ import pandas as pd
 
 from benchmarks.race import PeerMissing, Race, Timed
 from crosscohort.chapters.multiomics_fusion.analysis import balanced_error, gathered
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.loop import Engine
-from crosscohort.engine.plan import Plan
 from crosscohort.engine.splitters import hold_out
 from crosscohort.models.recipe import Recipe
 from crosscohort.tables.dataset import Dataset

@@ -16,8 +16,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 from xgboost import XGBClassifier
 
 from benchmarks.race import PeerMissing, Race
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.loop import Engine
-from crosscohort.engine.plan import Plan
 from crosscohort.models.linear import SparseLogistic
 from crosscohort.study import Study
 from crosscohort.tables.dataset import Dataset

@@ -3,20 +3,38 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
-# Resolved on first use, so that `crosscohort --help` imports no model library.
-_EXPORTS = {
-    "evaluate": "crosscohort.api",
-    "load_model": "crosscohort.saved",
-    "saved_model": "crosscohort.chapters.external_scoring.external",
-    "Study": "crosscohort.study",
-    "UserError": "crosscohort.errors",
+# By module. Each is imported on first use, so that `crosscohort --help` loads no model library.
+_PUBLIC = {
+    "api": ["evaluate", "saved_model"],
+    "saved": ["load_model"],
+    "chapter": ["open_chapter", "Chapter"],
+    "study": ["Study", "Task"],
+    "tables.dataset": ["Dataset"],
+    "engine.model": ["CohortClassifier", "CohortRegressor", "without_calibration"],
+    "engine.cv": ["LeaveOneCohortOut", "CohortKFold", "SubjectKFold", "RandomRowKFold", "HoldOut"],
+    "engine.validation": ["cross_validate", "compare"],
+    "engine.held_out": ["HeldOut"],
+    "report.plots": ["interval_plot"],
+    "report.performance": [
+        "forest_plot",
+        "roc_plot",
+        "precision_recall_plot",
+        "calibration_plot",
+        "confusion_plot",
+    ],
+    "errors": ["UserError"],
 }
-__all__ = list(_EXPORTS)
+_MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _EXPORTS:
+    if name not in _MODULES:
         raise AttributeError(f"module 'crosscohort' has no attribute {name!r}")
-    return getattr(import_module(_EXPORTS[name]), name)
+    return getattr(import_module(f"crosscohort.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,6 +1,7 @@
 """A notebook's link to its study: parameters in; sentences, tables, figures and facts out."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,52 +9,112 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from IPython.display import display
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from crosscohort import results
 from crosscohort.engine.held_out import HeldOut
-from crosscohort.files import write_bytes, write_json, write_text
-from crosscohort.parameters import Parameters
-from crosscohort.report import html, style
+from crosscohort.errors import UserError
+from crosscohort.outputs import Outputs
+from crosscohort.parameters import NAME, Parameters
+from crosscohort.report import html, kernel, style
 from crosscohort.report.latex import latex_table
 from crosscohort.report.words import slug
 from crosscohort.stats.auc import Estimate
-from crosscohort.study import Study
+from crosscohort.study import Study, Task
 from crosscohort.tables.frames import write_frame, write_workbook
 
-_PLAIN = (str, int, float, list, dict, type(None))
-_NOT_OURS = ("In", "Out", "PAPERMILL_INPUT_PATH", "PAPERMILL_OUTPUT_PATH")
 # A figure with more rows is a curve or a cloud. Its CSV holds them.
 MOST_FIGURE_ROWS_RECORDED = 60
 
 
-class Chapter:
-    """`namespace` is the notebook's `globals()`, just after papermill has set its parameters."""
+def open_chapter(
+    name: str,
+    study: str | dict[str, Any],
+    seed: int = 0,
+    quick: bool = False,
+    offline: bool = False,
+    jobs: int | None = None,
+    device: str = "auto",
+    scheduler: str | None = None,
+    output: str | Path = "runs",
+    folder: str | Path = ".",
+    *,
+    frame: pd.DataFrame | None = None,
+) -> "Chapter":
+    """Load a study for a notebook, and apply its seed, cores, device and cache to what follows.
 
-    def __init__(self, name: str, namespace: Mapping[str, Any]) -> None:
-        # papermill only warns about a misspelt parameter, so on the first run every plain value
-        # is checked. A later run of the cell would also meet the notebook's own variables.
-        first = "chapter" not in namespace
-        given = {
-            key: value
-            for key, value in namespace.items()
-            if key in Parameters.model_fields
-            or (first and isinstance(value, _PLAIN) and key[0] != "_" and key not in _NOT_OURS)
-        }
-        self.name = name
-        self.study = study = Study(Parameters.parse(given))
-        threadpool_limits(study.jobs)
+    It also sets the figure style, and removes the files that this chapter wrote last time.
+
+    Parameters
+    ----------
+    name : str
+        The notebook's name, such as `"03_grouped_cv"`. Its number starts each saved file's name.
+    study : dict or str
+        The study's mapping, a bundled study's name or a parameter file's path.
+    seed, quick, offline, jobs, device, scheduler, output, folder
+        The other top-level keys of a parameter file.
+    frame : DataFrame, optional
+        Your own table, in place of the study's `data`.
+
+    Returns
+    -------
+    Chapter
+
+    Examples
+    --------
+    >>> roles = {"outcome": "status", "positive": "case", "cohort": "site"}
+    >>> chapter = open_chapter("03_grouped_cv", roles, frame=pd.read_csv("samples.csv"))
+    >>> chapter.task.data.counts()
+    """
+    run = {"seed": seed, "quick": quick, "offline": offline, "jobs": jobs, "device": device}
+    places = {"scheduler": scheduler, "output": output, "folder": folder}
+    # papermill only warns about a misspelt parameter, which would then be ignored.
+    injected = dict.fromkeys(kernel.injected_names())
+    return Chapter(name, Study(Parameters.parse(injected | {"study": study} | run | places), frame))
+
+
+class Chapter:
+    """A notebook's link to its study, and the way that its results reach the book.
+
+    Parameters
+    ----------
+    name : str
+        The notebook's name.
+    study : Study
+        Its tasks and settings. `open_chapter` makes both.
+
+    Examples
+    --------
+    >>> chapter.fact("auc", held_out.headline)
+    >>> chapter.answer(f"The AUC is {held_out.headline}.")
+    >>> chapter.close()
+    """
+
+    def __init__(self, name: str, study: Study) -> None:
+        if not re.fullmatch(NAME, name):
+            raise UserError(f"Name the chapter with letters, digits, `_` and `-`, not {name!r}.")
+        self.name, self.study = name, study
+        self._outputs = Outputs(study.folder)
         self._record: dict[str, Any] = {"answer": "", "tasks": {}, "facts": {}, "shown": []}
-        results.record_path(study.folder, name).unlink(missing_ok=True)
-        for old in study.folder.glob(f"*/{name[:2]}-*"):
-            old.unlink()
+        self._figures = kernel.FigureDisplay("SIMULATED" if study.simulated else None)
+        threadpool_limits(study.jobs)
+        study.engine.make_current()
+        pd.set_option("display.precision", 3)
+        results.clear_chapter(study.folder, name)
         if banner := html.banner(study.simulated, study.parameters.quick):
             _display(banner)
 
+    @property
+    def task(self) -> Task:
+        """The study's primary task: its `data`, `model` and `cv`."""
+        return self.study.task()
+
     def _show(self, markup: str, **content: Any) -> None:
         """Display a piece of the page, and record what it was made from."""
-        self._record["shown"].append(content)
+        if content not in self._record["shown"]:
+            self._record["shown"].append(content)
         _display(markup)
 
     def say(self, *sentences: str) -> None:
@@ -67,6 +128,7 @@ class Chapter:
         self._show(html.box(title, html.paragraphs(text), "warning"), title=title, text=text)
 
     def bullets(self, items: Iterable[str]) -> None:
+        """A list of plain text, without empty or repeated items."""
         if items := list(dict.fromkeys(filter(None, items))):
             self._show(html.bullets(items), items=items)
 
@@ -91,49 +153,69 @@ class Chapter:
         first: int | None = None,
         folded: bool | None = None,
     ) -> None:
-        """Show aggregates, without their index, and save them. Cells may be Estimates.
+        """Show aggregates, and save them. Cells may be Estimates, and a named index is kept.
 
         A folded table opens from its caption. By default, only long ones are folded.
         """
-        write_frame(_spelt_out(frame), self.path("tables", f"{name}.csv"))
+        self.save_table(name, frame := _with_index(frame))
         if first is not None and first < len(frame):
             frame, caption = frame.head(first), f"{caption} (the first {first} of {len(frame):,})"
         values = _values(frame.head(html.MOST_ROWS_SHOWN))
         self._show(html.table(frame, caption, digits, folded=folded), caption=caption, table=values)
 
+    def save_table(self, name: str, frame: pd.DataFrame) -> None:
+        """Save aggregates that a cell has already shown. A named index becomes a column."""
+        self._write_frame(_spelt_out(_with_index(frame)), "tables", name)
+
     def figure(
         self,
         name: str,
-        figure: Figure,
+        drawn: Axes | Figure,
         numbers: pd.DataFrame,
         caption: str,
         *,
         row_level: bool = False,
     ) -> None:
-        """Show a figure and save it with its numbers. Row-level ones stay out of the site."""
-        style.finish(figure, "SIMULATED" if self.study.simulated else None)
-        path = self.path("row_level" if row_level else "figures", f"{name}.csv")
-        write_frame(numbers if row_level else _rounded(numbers), path)
-        write_bytes(self.path("figures", f"{name}.png"), picture := style.png(figure))
-        write_bytes(self.path("figures", f"{name}.svg"), style.svg(figure))
-        title = " ".join(figure.get_suptitle().split())
-        linked = None if row_level else path.read_bytes()
+        """Caption a figure, and save it with its numbers. It is shown if no cell has shown it.
+
+        Numbers with a row per person are `row_level`, and stay out of the site.
+        """
+        figure = drawn if isinstance(drawn, Figure) else drawn.get_figure()
+        assert isinstance(figure, Figure)
+        self.write("figures", f"{name}.png", self._figures.picture(figure))
+        self.write("figures", f"{name}.svg", style.svg(figure))
+        numbers, title = _with_index(numbers), style.title_of(figure)
+        if row_level:
+            self.rows(name, numbers)
+            markup = html.figure_caption(title, caption)
+        else:
+            path = self._write_frame(_rounded(_spelt_out(numbers)), "figures", name)
+            markup = html.figure_caption(title, caption, path.name, path.read_bytes())
         brief = not row_level and len(numbers) <= MOST_FIGURE_ROWS_RECORDED
-        markup = html.image(picture, title, caption, path.stem, linked)
         self._show(markup, title=title, caption=caption, figure=_values(numbers) if brief else None)
 
     def rows(self, name: str, frame: pd.DataFrame) -> None:
         """Save a table with a row per person. It is never shown."""
-        write_frame(frame, self.path("row_level", f"{name}.csv"))
+        self._write_frame(frame, "row_level", name)
 
     def export(self, tables: Mapping[str, pd.DataFrame], *, methods: str) -> None:
         """Save a paper's tables as one workbook and as LaTeX, and its methods as text."""
-        mark = "SIMULATED " * self.study.simulated
+        mark = "SIMULATED " if self.study.simulated else ""
         sheets = {mark + name: _spelt_out(table) for name, table in tables.items()}
-        write_workbook(sheets, self.path("tables", "tables.xlsx"))
+        with self._outputs.writing(self.path("tables", "tables.xlsx"), self.name) as scratch:
+            write_workbook(sheets, scratch)
         for name, table in tables.items():
-            write_text(self.path("tables", f"{slug(name)}.tex"), latex_table(table, mark + name))
-        write_text(self.path("tables", "methods.txt"), mark + methods + "\n")
+            self.write("tables", f"{slug(name)}.tex", latex_table(table, mark + name).encode())
+        self.write("tables", "methods.txt", f"{mark}{methods}\n".encode())
+
+    def write(self, kind: str, name: str, content: bytes) -> None:
+        """Save any file under `figures`, `tables` or `row_level`."""
+        self._outputs.write_bytes(self.path(kind, name), content, self.name)
+
+    def _write_frame(self, frame: pd.DataFrame, kind: str, name: str) -> Path:
+        with self._outputs.writing(path := self.path(kind, f"{name}.csv"), self.name) as scratch:
+            write_frame(frame, scratch)
+        return path
 
     def fact(self, name: str, value: float | Estimate) -> None:
         """A number for `summary.json`. An Estimate also gives `NAME_low` and `NAME_high`."""
@@ -156,10 +238,36 @@ class Chapter:
     def close(self) -> None:
         """Record the chapter's results, and bring `summary.json` up to date."""
         study = self.study
-        files = [*study.context.public.values(), *study.context.private]
-        record = self._record | {"run": study.identity, "inputs": results.fingerprints(files)}
-        write_json(results.record_path(study.folder, self.name), record)
+        record = self._record | {"run": study.identity, "inputs": study.context.inputs}
+        record["reusable"] = not study.engine.ran_own_code
+        self._outputs.write_json(results.record_path(study.folder, self.name), record, self.name)
         results.write_summary(study.folder, {*study.spec.chapters, self.name}, study.identity)
+
+
+class Page:
+    """A chapter's bookkeeping: the sentences, captions and facts computed from its results.
+
+    Each method takes the objects that the cells above it made.
+
+    Parameters
+    ----------
+    chapter : Chapter
+
+    Examples
+    --------
+    >>> page = Page(chapter)
+    """
+
+    def __init__(self, chapter: Chapter) -> None:
+        self.chapter, self.study = chapter, chapter.study
+
+    @property
+    def task(self) -> Task:
+        return self.chapter.task
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
 
 
 def _display(markup: str) -> None:
@@ -183,7 +291,7 @@ def _spelt_out(frame: pd.DataFrame) -> pd.DataFrame:
             cells = [cell if isinstance(cell, Estimate) else (cell, None, None) for cell in column]
             column = pd.DataFrame(cells, column.index, [name, f"{name}: low", f"{name}: high"])
         parts.append(column)
-    return pd.concat(parts, axis=1)
+    return pd.concat(parts, axis=1) if parts else frame
 
 
 def _rounded(numbers: pd.DataFrame) -> pd.DataFrame:

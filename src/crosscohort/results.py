@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from crosscohort.cache import fingerprint, is_unchanged
+from crosscohort.cache import is_unchanged
 from crosscohort.datasets import registry
 from crosscohort.files import read_json
 from crosscohort.outputs import Outputs
@@ -34,10 +34,6 @@ def read_record(folder: Path, chapter: str) -> dict[str, Any] | None:
 
 def _input_path(name: str) -> Path:
     return registry.locate(name.removeprefix(PUBLIC)) if name.startswith(PUBLIC) else Path(name)
-
-
-def fingerprints(paths: Iterable[Path]) -> dict[str, dict[str, str | None]]:
-    return {str(path.absolute()): fingerprint(path) for path in paths}
 
 
 def clear_chapter(folder: Path, chapter: str) -> None:

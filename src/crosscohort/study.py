@@ -11,25 +11,55 @@ from joblib import cpu_count
 
 from crosscohort import resources
 from crosscohort.cache import Cache, digest
+from crosscohort.engine.cv import Splitter
 from crosscohort.engine.design import TaskSpec, reader_options
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.loop import Engine, Job, Probe
-from crosscohort.engine.plan import Plan, Split, make_plan
-from crosscohort.errors import DataUnavailable, unknown
+from crosscohort.engine.model import CohortModel, as_estimator, as_recipe
+from crosscohort.engine.plan import checked_plan
+from crosscohort.errors import DataUnavailable, UserError, unknown
 from crosscohort.models.recipe import Recipe
 from crosscohort.parameters import Parameters, StudySpec
 from crosscohort.tables.build import build_dataset
 from crosscohort.tables.dataset import Dataset
+from crosscohort.tables.formats.grid import Form
+from crosscohort.tables.frames import tidy_frame
 from crosscohort.tables.labels import match_columns
+from crosscohort.tables.privacy import shareable_columns
 from crosscohort.tables.table import Context, Table
+
+# Stands for a DataFrame where a parameter file would name a table.
+IN_MEMORY = "(DataFrame)"
 
 
 class Study:
-    def __init__(self, parameters: Parameters) -> None:
+    """A parameter file's tasks and run settings. Nothing is read or fitted until it is needed.
+
+    Parameters
+    ----------
+    parameters : Parameters
+        The file's top level. `Study.load` and `open_chapter` make it for you.
+    frame : DataFrame, optional
+        A table to use in place of the study's `data`.
+
+    Examples
+    --------
+    >>> study = Study.load("listeria", quick=True)
+    >>> study.task("presence").held_out().headline
+    """
+
+    def __init__(self, parameters: Parameters, frame: pd.DataFrame | None = None) -> None:
+        if not (frame is None or isinstance(frame, pd.DataFrame)):
+            raise UserError("`frame` must be a pandas DataFrame.")
         self.parameters = parameters
+        self._frame = None if frame is None else frame.copy()
         mapping: Any = parameters.study
         if isinstance(mapping, str):
             mapping = resources.read_parameters(resources.find_study(mapping)).get("study")
+        if frame is not None:
+            reading = {k: v for k, v in mapping.get("data", {}).items() if k in Form.model_fields}
+            mapping = {"name": "my_table", **mapping, "data": reading | {"path": IN_MEMORY}}
         self.spec = StudySpec.parse(mapping, "study")
         self.name = self.spec.name
         self.title = self.spec.title or self.name
@@ -70,6 +100,7 @@ class Study:
 
     @property
     def simulated(self) -> bool:
+        """Whether the numbers come from generated data. Check it before quoting one."""
         return self.unavailable is not None
 
     @property
@@ -80,12 +111,13 @@ class Study:
     @property
     def identity(self) -> dict[str, Any]:
         """Results belong together only if this is the same."""
+        spec = self.spec.model_dump_json()
         return {
             "study": self.name,
             "data": "simulated" if self.simulated else "real",
             "quick": self.parameters.quick,
             "seed": self.seed,
-            "spec": digest(self.spec.model_dump_json()),
+            "spec": digest(spec) if self._frame is None else digest(spec, self._frame),
         }
 
     @cached_property
@@ -104,16 +136,22 @@ class Study:
     def read(self, data: dict[str, Any]) -> Table:
         """The table that a `data` mapping describes, or its twin."""
         if (key := repr(data)) not in self._tables:
-            module, options = reader_options(data)
-            with self.engine.workers.cluster():
-                simulated = self.simulated
-                table = (
-                    module.simulate(options) if simulated else module.read(options, self.context)
-                )
+            table = self._read(data)
             rows = table.attachments | {"rows": table.frame.index}
             frame = table.frame.reset_index(drop=True)
             self._tables[key] = replace(table, frame=frame, attachments=rows)
         return self._tables[key]
+
+    def _read(self, data: dict[str, Any]) -> Table:
+        module, options = reader_options(data)
+        if self._frame is not None and data.get("path") == IN_MEMORY:
+            form = Form.parse({key: data[key] for key in data if key != "path"})
+            table = Table.of(tidy_frame(self._frame, text=self.context.text, numeric=(), form=form))
+            table.attachments["forms"] = dict.fromkeys(table.frame.columns, form)
+            return table
+        with self.engine.workers.cluster():
+            simulated = self.simulated
+            return module.simulate(options) if simulated else module.read(options, self.context)
 
     def task(self, name: str | None = None) -> "Task":
         """A task by name; by default, the primary one."""
@@ -134,6 +172,23 @@ class Study:
 
 
 class Task:
+    """One question asked of one table: its rows, its model and its splitter.
+
+    Get one as `chapter.task`, or from `Study.task`.
+
+    Parameters
+    ----------
+    study : Study
+    name : str
+    spec : TaskSpec
+        The task's keys in the parameter file, with those that it inherits.
+
+    Examples
+    --------
+    >>> task = chapter.task
+    >>> held_out = cross_validate(task.model, task.data, cv=task.cv)
+    """
+
     def __init__(self, study: Study, name: str, spec: TaskSpec) -> None:
         self.study = study
         self.name = name
@@ -142,10 +197,8 @@ class Task:
 
     @property
     def title(self) -> str:
-        if self.spec.title or self.spec.continuous:
-            return self.spec.title or str(self.spec.outcome)
-        classes = self.data.classes[::-1] if self.data.binary else self.data.classes
-        return f"{self.spec.outcome} ({' vs '.join(classes)})"
+        """What pages call the task."""
+        return self.spec.title or self.data.title
 
     @property
     def table(self) -> Table:
@@ -154,6 +207,7 @@ class Task:
 
     @cached_property
     def data(self) -> Dataset:
+        """The predictors, the outcome, and each row's cohort and person."""
         others = map(self.study.spec.task, self.study.spec.task_names)
         reserved = {
             name
@@ -162,7 +216,34 @@ class Task:
             for name in (other.outcome, other.subject, other.id, other.split.column)
         }
         reserved.add(self.study.spec.cohort)
-        return build_dataset(self.table, self.spec, reserved=set(filter(None, reserved)))
+        data = build_dataset(self.table, self.spec, reserved=set(filter(None, reserved)))
+        title = outcome = str(self.spec.outcome)
+        if data.classes:
+            title += f" ({' vs '.join(data.classes[::-1] if data.binary else data.classes)})"
+        word = self.spec.cohort_word
+        return replace(data, outcome_name=outcome, title=self.spec.title or title, cohort_word=word)
+
+    @property
+    def model(self) -> CohortModel:
+        """The primary model, as a new, unfitted scikit-learn estimator."""
+        return as_estimator(self.recipe, continuous=self.spec.continuous)
+
+    @property
+    def rivals(self) -> list[CohortModel]:
+        """The models listed under `compare`, then the linear and majority baselines."""
+        return [as_estimator(one, continuous=self.spec.continuous) for one in self.recipes[1:]]
+
+    @property
+    def cv(self) -> Splitter:
+        """The splitter that the parameter file asks for."""
+        split = self.spec.split.replace(repeats=1) if self.study.quick else self.spec.split
+        return split.splitter(self.data, self.study.seed, self.table.frame)
+
+    @property
+    def single_cv(self) -> Splitter:
+        """`cv` without repeats, so that no row is tested twice."""
+        split = self.spec.split.replace(repeats=1)
+        return split.splitter(self.data, self.study.seed, self.table.frame)
 
     @cached_property
     def modelled(self) -> Dataset:
@@ -180,16 +261,12 @@ class Task:
 
     @cached_property
     def plan(self) -> Plan:
-        repeats = self.spec.split.repeats > 1 and not self.study.quick
-        return self._plan(self.spec.split) if repeats else self.single_plan
+        """The folds that `cv` gives `data`."""
+        return checked_plan(self.cv, self.data)
 
     @cached_property
     def single_plan(self) -> Plan:
-        """The folds without repeats, so that no row is tested twice."""
-        return self._plan(self.spec.split.replace(repeats=1))
-
-    def _plan(self, split: Split) -> Plan:
-        return make_plan(self.data, split, self.study.seed, self.table.frame)
+        return checked_plan(self.single_cv, self.data)
 
     def row_numbers(self, index: Iterable[int]) -> pd.Index:
         """Where rows of `table` stood in the file, before its reader dropped any."""
@@ -200,25 +277,28 @@ class Task:
         """Every column of the table, predictor or not, with a row for each row of `data`."""
         return self.table.frame.iloc[self.data.features.index]
 
-    def columns(self, names: Iterable[str]) -> pd.DataFrame:
-        """Some of `frame`, by names as a user types them."""
-        frame, names = self.table.frame, list(names)
+    def columns(self, names: Iterable[str], data: Dataset | None = None) -> pd.DataFrame:
+        """Columns of the table, for the rows of `data`. Levels of under five people are merged."""
+        frame, names, data = self.table.frame, list(names), self.data if data is None else data
         found = match_columns(names, frame.columns)
         for name in set(names) - set(found):
             raise unknown("column", name, frame.columns)
-        return frame[list(found.values())].iloc[self.data.features.index]
+        chosen = frame[list(found.values())].iloc[data.features.index]
+        return shareable_columns(chosen, data.subject)
 
     @property
     def recipes(self) -> list[Recipe]:
         """The primary model, those to compare with it, and the baselines."""
         return with_baselines([self.recipe, *self.spec.compare], continuous=self.spec.continuous)
 
-    def held_out(self, recipe: Recipe | None = None, probe: Probe | None = None) -> HeldOut:
-        """Predictions on this task's folds; by default, the primary model's."""
-        return self.study.engine.cross_validate(self.data, recipe or self.recipe, self.plan, probe)
+    def held_out(self, model: Any = None, probe: Probe | None = None) -> HeldOut:
+        """Any estimator's predictions on this task's folds; by default, the primary model's."""
+        recipe = self.recipe if model is None else as_recipe(model)
+        return self.study.engine.cross_validate(self.data, recipe, self.plan, probe)
 
-    def compare(self, recipes: Iterable[Recipe]) -> list[HeldOut]:
-        return self.study.engine.run([Job(self.data, recipe, self.plan) for recipe in recipes])
+    def compare(self, models: Iterable[Any]) -> list[HeldOut]:
+        """`held_out` for several models at once."""
+        return self.study.engine.run([Job(self.data, as_recipe(one), self.plan) for one in models])
 
 
 def with_baselines(recipes: list[Recipe], *, continuous: bool = False) -> list[Recipe]:

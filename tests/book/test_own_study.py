@@ -11,9 +11,9 @@ import yaml
 
 from crosscohort import resources
 from crosscohort.book.execute import is_current
+from crosscohort.book.extension import WHEEL
 from crosscohort.book.runner import run_studies
 from crosscohort.book.site import build_site
-from crosscohort.book.extension import WHEEL
 from crosscohort.study import Study
 from tests.pages import command, faults, read_page
 from tests.samples import ROLES, cohort_frame

@@ -6,8 +6,8 @@ import pytest
 from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 
 from crosscohort.engine import continuous
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
-from crosscohort.engine.plan import Plan
 from crosscohort.models.recipe import Recipe
 from crosscohort.tables.dataset import Dataset
 

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from crosscohort.engine.plan import Plan, Split, make_plan
+from crosscohort.engine.folds import Plan
+from crosscohort.engine.plan import Split, make_plan
 from crosscohort.engine.splitters import Fold, grouped_kfold, inner_folds
 from crosscohort.errors import UserError
 from tests.samples import cohort_frame, dataset

@@ -1,19 +1,19 @@
 from dataclasses import replace
 
+from matplotlib.figure import Figure
+
+from crosscohort import compare, forest_plot
+from crosscohort.chapters.grouped_cv.page import Page
 from crosscohort.engine.loop import Engine, Job
 from crosscohort.engine.plan import Split, make_plan
 from crosscohort.models.recipe import Recipe
-from crosscohort.report import performance, words
+from crosscohort.report import words
 from tests.samples import dataset
 
 
 def compared(data, *names):
     plan = make_plan(data, Split(), 0)
     return Engine(jobs=1).run([Job(data, Recipe(name=name).for_ranking(), plan) for name in names])
-
-
-def title(drawn):
-    return " ".join(drawn[0].get_suptitle().split())
 
 
 def test_the_title_says_where_the_declared_model_stands():
@@ -23,13 +23,12 @@ def test_the_title_says_where_the_declared_model_stands():
         ([majority, logistic], "Logistic regression did better"),
         ([logistic, logistic, majority], "does not clearly beat Logistic regression"),
     ):
-        assert finding in title(performance.comparison(results, "Task"))
+        assert finding in Page.standing(compare(results))
 
 
 def test_cohorts_of_one_class_each_give_no_number_in_any_title():
     data = dataset()
     results = compared(replace(data, outcome=data.cohort_codes % 2), "logistic", "majority")
-    assert "none has an AUC" in title(performance.forest(results[0], "Task"))
-    assert "cannot be compared" in title(performance.comparison(results, "Task"))
-    assert "gives no AUC" in title(performance.optimism({"Task": (results[0], results[0])}))
+    assert "none has an AUC" in forest_plot(results[0], Figure().subplots()).get_title("left")
+    assert "cannot be compared" in Page.standing(compare(results))
     assert "not estimable" not in words.calibration(results[0])

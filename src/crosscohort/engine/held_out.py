@@ -8,42 +8,89 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.cache import Arrays
-from crosscohort.engine.plan import Plan
+from crosscohort.engine.folds import Plan
+from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe
 from crosscohort.stats import metrics as measures
 from crosscohort.stats.auc import DeLong, Estimate, auc, contrasts, delong
-from crosscohort.stats.bootstrap import bootstrap, weighted_auc
+from crosscohort.stats.bootstrap import bootstrap, bootstrap_auc, weighted_auc
+from crosscohort.stats.boundaries import covering, square_and_add, touches_boundary, widened_share
 from crosscohort.stats.pooling import Pooled, pool_aucs, pool_differences
 from crosscohort.tables.dataset import Dataset
 
 MEASURE_RESAMPLES = 500
+MIXED = "These folds put the same people on both sides, a mistake that flatters the model."
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class HeldOut:
-    """One entry per prediction. Repeats add entries but no people, so no interval narrows."""
+    """Predictions for rows that the model did not see. `cross_validate` returns one.
+
+    Arrays have an entry per prediction. Repeats add entries but no people, so no interval narrows.
+
+    Parameters
+    ----------
+    data, recipe, plan
+        The Dataset, the model's settings and the folds.
+    rows, fold : ndarray
+        Each prediction's position in `data`, and the number of its fold.
+    probability : ndarray
+        A column per class, or one column of predictions for a continuous outcome.
+    called : ndarray
+        The class that each row was given, at its fold's threshold.
+    details : list of dict
+        For each fold: its inner split, tuned values, rounds, threshold, back ends and notes.
+    probes : list of dict
+        For each fold: what the probe returned, and any `details(X)` of the estimator.
+    seed : int
+        Seeds the bootstrap.
+
+    Examples
+    --------
+    >>> held_out = cross_validate(model, data)
+    >>> held_out.cohorts
+    >>> roc_auc_score(held_out.outcome, held_out.score)
+    """
 
     data: Dataset
     recipe: Recipe
     plan: Plan
     rows: np.ndarray
-    """Each prediction's position in `data`."""
     fold: np.ndarray
     probability: np.ndarray
-    """A column per class, or one column of predictions for a continuous outcome."""
     called: np.ndarray
     details: list[dict[str, Any]]
-    """For each fold: its inner split, tuned values, rounds, threshold, back ends and notes."""
     probes: list[Arrays]
-    """For each fold: what the probe returned, and any `details(X)` of the estimator."""
     seed: int = 0
+
+    def __repr__(self) -> str:
+        area = f": AUC {self.headline}" if self.data.classes else ""
+        return f"HeldOut({self.title}, {self.plan.description}{area})"
+
+    @property
+    def title(self) -> str:
+        """What figures and tables call the model."""
+        return self.recipe.title
+
+    @property
+    def cohorts(self) -> pd.DataFrame:
+        """A row per tested cohort: `n`, `events`, and `auc` with its 95% `low` and `high`."""
+        table = self.by_cohort().set_index("name").rename_axis(self.data.cohort_word)
+        return table if self.data.binary else table.drop(columns="events")
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        """A row per fold: its training and test rows, and any weakness."""
+        return self.plan.table(self.data).set_index("Fold")
 
     @property
     def outcome(self) -> np.ndarray:
+        """The observed class, as a position in `data.classes`, or the observed number."""
         return self.data.outcome[self.rows]
 
     @property
     def cohort(self) -> np.ndarray:
+        """Each prediction's cohort."""
         return self.data.cohort[self.rows]
 
     @property
@@ -74,7 +121,7 @@ class HeldOut:
     @cached_property
     def cohort_aucs(self) -> dict[str, DeLong]:
         """For each cohort that holds at least two classes."""
-        outcome, subject = self.outcome, self.subject
+        outcome, subject = self._classes, self.subject
         areas = {
             name: delong(outcome[at], self.probability[at], subject[at])
             for name, at in self._by_cohort.items()
@@ -85,6 +132,12 @@ class HeldOut:
     def unscored(self) -> list[str]:
         """The tested cohorts that hold one class, and so have no AUC."""
         return [name for name in self._by_cohort if name not in self.cohort_aucs]
+
+    @property
+    def _classes(self) -> np.ndarray:
+        if not self.data.classes:
+            raise UserError("A continuous outcome has no AUC. Chapter 10 gives its R² and errors.")
+        return self.outcome
 
     @cached_property
     def _by_cohort(self) -> dict[str, np.ndarray]:
@@ -107,28 +160,30 @@ class HeldOut:
 
     @property
     def headline(self) -> Estimate:
+        """The AUC within cohorts, pooled; or of all rows, if cohorts are one or very small."""
         return self.pooled.estimate
 
     @cached_property
     def out_of_fold(self) -> Estimate:
         """The AUC of all predictions together, which also rewards or punishes prevalence."""
-        statistic = weighted_auc(self.outcome, self.probability)
-        return bootstrap(statistic, self.clusters, seed=self.seed)[0]
+        return bootstrap_auc(self._classes, self.probability, self.clusters, seed=self.seed)
 
     @property
     def mean_auc(self) -> float:
+        """The plain mean of the cohorts' AUCs."""
         areas = [area.auc for area in self.cohort_aucs.values()]
         return float(np.mean(areas)) if areas else np.nan
 
     @property
     def prevalence_auc(self) -> float:
         """What knowing each cohort's class shares, and nothing else, scores on all rows."""
-        indicators = pd.DataFrame(np.eye(len(self.data.classes))[self.outcome])
+        indicators = pd.DataFrame(np.eye(len(self.data.classes))[self._classes])
         shares = indicators.groupby(self.data.cohort_codes[self.rows]).transform("mean")
         return auc(self.outcome, shares.to_numpy())
 
     @property
     def confusion(self) -> np.ndarray:
+        """Counts, with observed classes in rows and called classes in columns."""
         return measures.confusion(self.outcome, self.called, len(self.data.classes))
 
     @property
@@ -139,11 +194,24 @@ class HeldOut:
     def minus(self, other: "HeldOut") -> Estimate:
         """The paired gain in the headline over another result on the same rows."""
         if not np.array_equal(self.rows, other.rows):
-            raise ValueError("A paired difference needs predictions for the same rows.")
+            raise UserError("A paired difference needs predictions for the same rows.")
         if self.plan.headline == "within_cohort":
-            return pool_differences([*self.cohort_aucs.values()], [*other.cohort_aucs.values()])
-        mine, theirs = (weighted_auc(self.outcome, one.probability) for one in (self, other))
-        return bootstrap(lambda w: mine(w) - theirs(w), self.clusters, seed=self.seed)[0]
+            gap = pool_differences([*self.cohort_aucs.values()], [*other.cohort_aucs.values()])
+        else:
+            mine, theirs = (weighted_auc(self._classes, one.probability) for one in (self, other))
+            gap = bootstrap(lambda w: mine(w) - theirs(w), self.clusters, seed=self.seed)[0]
+        if np.array_equal(self.probability, other.probability) and np.isfinite(gap.value):
+            return Estimate(0.0, 0.0, 0.0)
+        if self._at_boundary or other._at_boundary:
+            gap = covering(gap, square_and_add(self.headline, other.headline))
+        return Estimate(*np.clip(gap, -1, 1).tolist())
+
+    @property
+    def _at_boundary(self) -> bool:
+        """Whether the classes separate, so that a difference's own variance is far too small."""
+        if self.plan.headline == "within_cohort":
+            return all(area.auc in (0, 1) for area in self.cohort_aucs.values())
+        return touches_boundary(self.out_of_fold)
 
     def by_cohort(self) -> pd.DataFrame:
         """Columns name, n, events, auc, low and high. `events` is empty unless binary."""
@@ -158,7 +226,7 @@ class HeldOut:
     @cached_property
     def metrics(self) -> dict[str, Estimate]:
         """Measures of all predictions together, with cluster-bootstrap intervals."""
-        outcome, classes = self.outcome, self.data.classes
+        outcome, classes = self._classes, self.data.classes
         curves = [measures.operating_points(*p)[1] for p in contrasts(outcome, self.probability)]
 
         def measure(weights: np.ndarray) -> dict[str, float]:
@@ -182,7 +250,23 @@ class HeldOut:
             count=MEASURE_RESAMPLES,
             seed=self.seed,
         )
-        return {"ROC AUC": self.out_of_fold} | dict(zip(names, estimates, strict=True))
+        found = dict(zip(names, estimates, strict=True))
+        for name, rows in self._denominators().items():
+            found[name] = widened_share(found[name], len(np.unique(self.clusters[rows])))
+        return {"ROC AUC": self.out_of_fold} | found
+
+    def _denominators(self) -> dict[str, np.ndarray]:
+        """For each measure that is a share, the predictions that it is a share of."""
+        outcome, everyone = self.outcome, np.ones(len(self.rows), dtype=bool)
+        if not self.data.binary:
+            recalls = {name: outcome == code for code, name in enumerate(self.recalls)}
+            return recalls | dict.fromkeys(["PR AUC", "Accuracy", "Macro F1"], everyone)
+        return dict.fromkeys(["PR AUC", "Sensitivity", "F1"], outcome == 1) | {
+            "Accuracy": everyone,
+            "Specificity": outcome == 0,
+            "PPV": self.called == 1,
+            "NPV": self.called == 0,
+        }
 
     def noted(self, key: str) -> list[Any]:
         """The distinct values of one of the folds' `details`."""
@@ -192,6 +276,7 @@ class HeldOut:
     def summary(self) -> dict[str, Any]:
         """The object that `evaluate --json` prints."""
         headline, span = self.headline, self.pooled.new_cohort
+        mixed = self.plan.mixes_subjects
         named = self.recipe.name != "custom" and "name" not in self.recipe.tune
         return {
             "n": len(np.unique(self.rows)),
@@ -219,7 +304,7 @@ class HeldOut:
             "inner_split": self.noted("inner_split"),
             "backends": self.noted("backends"),
             "seed": self.seed,
-            "notes": [*self.data.notes, *self.noted("notes")],
+            "notes": [*self.data.notes, *self.noted("notes"), *([MIXED] if mixed else [])],
         }
 
     def predictions(self) -> pd.DataFrame:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from crosscohort.engine.folds import Plan, within_cohort_plan
 from crosscohort.engine.loop import Job
-from crosscohort.engine.plan import Plan, within_cohort_plan
 from crosscohort.tables.dataset import Dataset
 
 

@@ -1,20 +1,23 @@
 """The one evaluation loop: fit on each training fold, predict its test fold, cache the result."""
 
 import json
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from joblib import cpu_count
 
 from crosscohort import device as devices
-from crosscohort.cache import Arrays, Cache, code_digest, digest, source_digest
+from crosscohort.cache import Arrays, Cache, content_digest, digest, source_digest
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.identity import identify
 from crosscohort.engine.nested import Predictor, calls
-from crosscohort.engine.plan import Plan
 from crosscohort.engine.splitters import Fold
 from crosscohort.engine.workers import Workers
 from crosscohort.errors import UserError
@@ -34,12 +37,14 @@ class Job:
     recipe: Recipe
     plan: Plan
     probe: Probe | None = None
-    """A module's function, or a partial of one, called with each fold's model, train and test."""
+    """Called with each fold's model, training rows and test rows."""
     stops_on_test: bool = False
     """A leak, set only by `engine.leaks`."""
 
 
 class Engine:
+    _current: ClassVar["Engine | None"] = None
+
     def __init__(
         self,
         *,
@@ -56,6 +61,16 @@ class Engine:
         threads = jobs or cpu_count()
         self.runtime = Runtime(seed, threads, devices.resolve(device), quick, offline=offline)
         self.workers = Workers(threads, scheduler)
+        self.ran_own_code = False
+        """Whether any result came from code that `identify` cannot vouch for."""
+
+    @classmethod
+    def current(cls) -> "Engine":
+        """The open chapter's engine, or else one with the default settings and no cache."""
+        return cls._current or cls()
+
+    def make_current(self) -> None:
+        Engine._current = self
 
     def cross_validate(
         self, data: Dataset, recipe: Recipe, plan: Plan, probe: Probe | None = None
@@ -67,15 +82,21 @@ class Engine:
         keys: list[list[str]] = []
         done: dict[str, Arrays] = {}
         missing: dict[str, tuple[Job, Fold]] = {}
+        uncached: set[str] = set()
         for job in jobs:
             job.plan.check(job.data)
             stem = self._key(job)
-            keys.append([digest(stem, fold.train, fold.test) for fold in job.plan.folds])
+            unique = stem or uuid.uuid4().hex
+            keys.append([digest(unique, fold.train, fold.test) for fold in job.plan.folds])
+            uncached.update([] if stem else keys[-1])
             for key, fold in zip(keys[-1], job.plan.folds, strict=True):
                 if (stored := self.cache.load(key)) is None:
                     missing[key] = (job, fold)
                 else:
                     done[key] = stored
+        if uncached:
+            self.ran_own_code = True
+            Workers.forget_imports()
         names = list(missing)
         tasks = [
             (job.data, fold, job.recipe, job.probe, job.stops_on_test, self.runtime)
@@ -84,7 +105,8 @@ class Engine:
         large = any(job.data.features.size > LARGE_CELLS for job in jobs)
         for position, result in self.workers.run(_run_fold, tasks, large=large):
             # Stored here as each fold ends: workers need no disk, and a kill loses little.
-            self.cache.store(names[position], result)
+            if names[position] not in uncached:
+                self.cache.store(names[position], result)
             done[names[position]] = result
         return [
             self._assemble(job, [done[key] for key in own])
@@ -95,20 +117,22 @@ class Engine:
         """The same procedure on all rows, for use on new data."""
         return Predictor(recipe, replace(self.runtime, portable=True)).fit(data)
 
-    def _key(self, job: Job) -> str:
+    def _key(self, job: Job) -> str | None:
+        """None if the model or the probe cannot be identified, and so must not be cached."""
+        candidates = [one for voter in job.recipe.voters() for _, one in voter.candidates()]
+        settings = [
+            (one.model_dump(exclude={"label", "members"}), one.estimator) for one in candidates
+        ]
+        if (identity := identify((settings, job.probe))) is None:
+            return None
         if self.cache.folder is None:
             return str(id(job))
-        recipes = [
-            (candidate.model_dump_json(exclude={"label", "members"}), _model_code(candidate))
-            for voter in job.recipe.voters()
-            for _, candidate in voter.candidates()
-        ]
         return digest(
             job.data.digest,
-            repr((recipes, job.recipe.calibration, job.recipe.threshold, job.stops_on_test)),
-            job.recipe.estimator,
+            identity,
+            repr((job.recipe.calibration, job.recipe.threshold, job.stops_on_test)),
+            repr([_model_code(candidate) for candidate in candidates]),
             repr(replace(self.runtime, threads=1)),
-            _probe_key(job.probe),
             _engine_code(),
         )
 
@@ -160,7 +184,7 @@ def _run_fold(
 @cache
 def _engine_code() -> str:
     package = Path(__file__).parents[1]
-    patterns = ("device.py", "tables/*.py", "stats/*.py", "models/**/*.py", "engine/*.py")
+    patterns = ("device.py", "tables/**/*.py", "stats/*.py", "models/**/*.py", "engine/*.py")
     libraries = [version(name) for name in ("crosscohort", "scikit-learn", "numpy", "scipy")]
     return digest([source_digest(package, pattern) for pattern in patterns], libraries)
 
@@ -169,11 +193,5 @@ def _model_code(recipe: Recipe) -> list[str]:
     """What else decides this recipe's numbers: its library's version, and its weights."""
     found = [version(recipe.name)] if recipe.name in ("xgboost", "catboost", "lightgbm") else []
     if (checkpoint := recipe.params.get("checkpoint")) and Path(checkpoint).is_dir():
-        found.append(source_digest(Path(checkpoint), "*"))
+        found.append(content_digest(Path(checkpoint)))
     return found
-
-
-def _probe_key(probe: Probe | None) -> str | None:
-    if isinstance(probe, partial):
-        return digest(_probe_key(probe.func), probe.args, probe.keywords)
-    return probe and digest(probe.__qualname__, code_digest(probe))

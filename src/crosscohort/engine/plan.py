@@ -1,26 +1,20 @@
-"""A study's folds: chosen, checked and described before anything is fitted."""
+"""A parameter file's `split`, and the splitter that it stands for."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from crosscohort.engine.splitters import Fold, grouped_kfold, hold_out, leave_one_cohort_out
-from crosscohort.errors import UserError, listing, unknown
+from crosscohort.engine.cv import CohortKFold, HoldOut, LeaveOneCohortOut, Splitter, SubjectKFold
+from crosscohort.engine.folds import Plan, many_small_cohorts
+from crosscohort.errors import UserError, unknown
 from crosscohort.settings import Settings
 from crosscohort.tables.build import as_labels
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.roles import Names
 
-Headline = Literal["within_cohort", "out_of_fold"]
-
-MANY_COHORTS, SMALL_COHORT = 20, 20
 # One fold per cohort costs the square of their number, and gains nothing beyond this many.
 MOST_COHORT_FOLDS = 30
-FEW_PER_CLASS, LOW_TRAINING_SHARE = 10, 0.4
 
 
 class Split(Settings):
@@ -37,124 +31,38 @@ class Split(Settings):
     column: str | None = None
     """For `holdout`: a column that holds a fixed partition."""
 
+    def splitter(self, data: Dataset, seed: int, frame: pd.DataFrame | None = None) -> Splitter:
+        """`frame` is the table behind `data`, needed only for `column`."""
+        count, small, kind = len(data.cohorts), many_small_cohorts(data), self.kind
+        if kind == "auto" and self.holdout:
+            kind = "holdout"
+        elif kind == "auto":
+            grouped = small or count == 1 or count > MOST_COHORT_FOLDS or self.folds
+            kind = "grouped_kfold" if grouped else "leave_one_cohort_out"
+        if kind != "grouped_kfold" and (self.folds or self.repeats > 1):
+            raise UserError("`folds` and `repeats` need `kind: grouped_kfold`: others are fixed.")
+        if kind != "holdout" and (self.holdout or self.column):
+            raise UserError("`holdout` and `column` need `kind: holdout`.")
+        if kind == "holdout":
+            return self._hold_out(pd.DataFrame() if frame is None else frame)
+        if kind == "leave_one_cohort_out":
+            return LeaveOneCohortOut()
+        folds = self.folds or (10 if count > MOST_COHORT_FOLDS and not small else 5)
+        return (CohortKFold if count > 1 else SubjectKFold)(folds, self.repeats, seed)
 
-@dataclass(frozen=True, eq=False)
-class Plan:
-    folds: Sequence[Fold]
-    description: str
-    headline: Headline = "within_cohort"
-    internal: bool = False
-    """Whether a cohort sits on both sides, so that the result says nothing about transfer."""
-    mixes_subjects: bool = False
-    """Set only by `engine.leaks`; the engine refuses any other plan that mixes them."""
-
-    def check(self, data: Dataset) -> None:
-        """Refuse folds that leak, or that no model could be fitted on."""
-        for fold in self.folds:
-            people = np.arange(len(data)) if self.mixes_subjects else data.subject
-            if np.isin(people[fold.test], people[fold.train]).any():
-                raise UserError(f"Fold {fold.name!r} has a subject on both sides.")
-            if len(fold.test) == 0:
-                raise UserError(f"Fold {fold.name!r} has no row to test.")
-            seen = set(np.unique(data.outcome[fold.train]).tolist())
-            if absent := [name for code, name in enumerate(data.classes) if code not in seen]:
-                purged = np.isin(data.subject, data.subject[fold.test]).sum() > len(fold.test)
-                cause = (
-                    "Its subject ids also occur in other cohorts; if each cohort numbers its own "
-                    "people, set `subject_scope: cohort` (--subject-scope cohort)."
-                    if purged
-                    else "Each class must occur in at least two cohorts."
-                )
-                raise UserError(
-                    f"Holding out {fold.name!r} leaves no {listing(absent)} to train on. {cause}"
-                )
-
-    def table(self, data: Dataset) -> pd.DataFrame:
-        """One row per fold, with any weakness of its geometry."""
-        rows = []
-        for fold in self.folds:
-            tested = [int(np.sum(data.outcome[fold.test] == at)) for at in range(len(data.classes))]
-            share = len(fold.train) / len(data)
-            cautions = [
-                f"only {count} {name}" if count else f"no {name}"
-                for name, count in zip(data.classes, tested, strict=True)
-                if count < FEW_PER_CLASS
-            ]
-            if share < LOW_TRAINING_SHARE:
-                cautions.append("small training share")
-            if unused := len(data) - len(fold.train) - len(fold.test):
-                cautions.append(f"{unused:,} rows on neither side")
-            rows.append(
-                {
-                    "Fold": fold.name,
-                    "Training rows": len(fold.train),
-                    "Training share": share,
-                    "Test rows": len(fold.test),
-                    **{f"Test: {name}": n for name, n in zip(data.classes, tested, strict=True)},
-                    "Cautions": "; ".join(cautions),
-                }
-            )
-        return pd.DataFrame(rows)
+    def _hold_out(self, frame: pd.DataFrame) -> HoldOut:
+        if self.column is not None and self.column not in frame.columns:
+            raise unknown("column", self.column, frame.columns)
+        if not self.holdout:
+            raise UserError("List the cohorts to test under `split.holdout`.")
+        return HoldOut(self.holdout, as_labels(frame[self.column])[0] if self.column else None)
 
 
 def make_plan(data: Dataset, split: Split, seed: int, frame: pd.DataFrame | None = None) -> Plan:
-    """`frame` is the table behind `data`, needed only for `split.column`."""
-    count = len(data.cohorts)
-    small = count >= MANY_COHORTS and np.median(np.bincount(data.cohort_codes)) < SMALL_COHORT
-    kind = "holdout" if split.kind == "auto" and split.holdout else split.kind
-    # Across folds, one-class cohorts give an AUC that measures only which of them was left out.
-    together = small or count == 1 or (kind == "holdout" and one_class_each(data))
-    headline: Headline = "out_of_fold" if together else "within_cohort"
-    if kind == "auto":
-        grouped = small or count == 1 or count > MOST_COHORT_FOLDS or split.folds
-        kind = "grouped_kfold" if grouped else "leave_one_cohort_out"
-    if kind != "grouped_kfold" and (split.folds or split.repeats > 1):
-        raise UserError("`folds` and `repeats` need `kind: grouped_kfold`: other splits are fixed.")
-    if kind != "holdout" and (split.holdout or split.column):
-        raise UserError("`holdout` and `column` need `kind: holdout`.")
+    return checked_plan(split.splitter(data, seed, frame), data)
 
-    if kind == "holdout":
-        plan = _fixed_partition(data, split, frame, headline)
-    elif kind == "leave_one_cohort_out":
-        plan = Plan(leave_one_cohort_out(data), "leaving one cohort out at a time", headline)
-    else:
-        wanted = split.folds or (10 if count > MOST_COHORT_FOLDS and not small else 5)
-        groups, unit = (data.cohort_codes, "cohorts") if count > 1 else (data.subject, "subjects")
-        folds = grouped_kfold(data, groups, wanted, seed=seed, repeats=split.repeats)
-        description = f"{len(folds) // split.repeats} folds of whole {unit}"
-        description += f", repeated {split.repeats} times" * (split.repeats > 1)
-        plan = Plan(folds, description, headline, internal=count == 1)
+
+def checked_plan(cv: Splitter, data: Dataset) -> Plan:
+    plan = cv.plan(data)
     plan.check(data)
     return plan
-
-
-def one_class_each(data: Dataset) -> bool:
-    return bool(data.classes) and pd.Series(data.outcome).groupby(data.cohort).nunique().max() == 1
-
-
-def _fixed_partition(
-    data: Dataset, split: Split, frame: pd.DataFrame | None, headline: Headline
-) -> Plan:
-    values = pd.Series(data.cohort)
-    if split.column is not None:
-        if frame is None or split.column not in frame.columns:
-            raise unknown("column", split.column, [] if frame is None else frame.columns)
-        values = as_labels(frame.loc[data.features.index, split.column])[0]
-    if not split.holdout:
-        raise UserError("List the cohorts to test under `split.holdout`.")
-    for name in split.holdout:
-        if name not in set(values):
-            raise unknown("holdout value", name, values.dropna().unique())
-    fold = hold_out(data, "Holdout", values.isin(split.holdout).to_numpy())
-    internal = bool(np.isin(data.cohort_codes[fold.test], data.cohort_codes[fold.train]).any())
-    return Plan([fold], "a fixed holdout", headline, internal)
-
-
-def within_cohort_plan(data: Dataset, like: Plan, seed: int, folds: int = 5) -> Plan:
-    """Folds of whole subjects that mix the cohorts, scored as `like` is."""
-    return replace(
-        like,
-        folds=grouped_kfold(data, data.subject, folds, seed=seed),
-        description=f"{folds} folds of whole subjects, with cohorts mixed",
-        internal=True,
-    )

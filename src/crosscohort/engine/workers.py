@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
+from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import ThreadpoolController
 
 from crosscohort.errors import UserError
@@ -48,6 +49,13 @@ class Workers:
     def __init__(self, jobs: int, scheduler: str | None = None) -> None:
         self.jobs = jobs
         self.scheduler = scheduler
+
+    @classmethod
+    def forget_imports(cls) -> None:
+        """Stop the local workers, which would keep a user's module as it was before an edit."""
+        if cls._seconds_alone:
+            get_reusable_executor(reuse=True).shutdown()
+            cls._seconds_alone = 0.0
 
     def cluster(self) -> AbstractContextManager:
         """Within this, `joblib.Parallel` sends its work to the Dask scheduler, if there is one."""

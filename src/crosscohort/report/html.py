@@ -14,7 +14,8 @@ from crosscohort.stats.auc import Estimate
 
 FOLDED_FROM_ROWS = 18
 MOST_ROWS_SHOWN = 120
-MOST_LINKED_BYTES = 30_000
+MOST_LINKED_BYTES = 100_000
+ROW_LEVEL = " There is no CSV here, because its rows would be individuals."
 
 
 def output(markup: str) -> str:
@@ -63,8 +64,9 @@ def as_text(frame: pd.DataFrame, digits: int = 2) -> pd.DataFrame:
 def _cell(text: str) -> str:
     """A short name, or a number with its interval, stays on one line. A sentence gets room."""
     brief = len(text) < (30 if text[:1] in "0123456789+-<" else 18)
-    kind = ' class="cc-brief"' if brief else ' class="cc-long"' * (len(text) > 30)
-    return f"<td{kind}>{escape(text)}</td>"
+    if brief or len(text) > 30:
+        return f'<td class="{"cc-brief" if brief else "cc-long"}">{escape(text)}</td>'
+    return f"<td>{escape(text)}</td>"
 
 
 def table(
@@ -86,7 +88,9 @@ def table(
     grid = f'<div class="cc-table">{grid}</div>'
     if not (len(frame) >= FOLDED_FROM_ROWS if folded is None else folded):
         return f'<p class="cc-caption">{escape(caption)}</p>{grid}'
-    rows = f"{len(frame):,} rows" + f", first {len(shown)} shown" * (len(shown) < len(frame))
+    rows = f"{len(frame):,} rows"
+    if len(shown) < len(frame):
+        rows += f", first {len(shown)} shown"
     return f'<details class="cc-fold"><summary>{escape(caption)} ({rows})</summary>{grid}</details>'
 
 
@@ -94,12 +98,22 @@ def _inline(content: bytes, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def image(picture: bytes, title: str, caption: str, name: str, numbers: bytes | None) -> str:
+def _numbers_link(name: str, numbers: bytes) -> str:
+    if len(numbers) > MOST_LINKED_BYTES:
+        return f" Its numbers are in the run's figures/{escape(name)}."
+    return f' <a download="{escape(name)}" href="{_inline(numbers, "text/csv")}">Numbers (CSV)</a>'
+
+
+def figure_caption(title: str, caption: str, name: str = "", numbers: bytes | None = None) -> str:
+    """The book joins it to the picture with this title. Row-level figures have no `numbers`."""
+    end = ROW_LEVEL if numbers is None else _numbers_link(name, numbers)
+    opening = f'<p class="cc-caption cc-figure-caption" data-alt="{escape(title)}">'
+    return f"{opening}{escape(caption)}{end}</p>"
+
+
+def image(picture: bytes, title: str, caption: str, name: str, numbers: bytes) -> str:
     """The picture and its numbers travel inside the page, so it can be emailed or moved."""
-    link = ""
-    if numbers and len(numbers) <= MOST_LINKED_BYTES:
-        target = _inline(numbers, "text/csv")
-        link = f' <a download="{escape(name)}.csv" href="{target}">Numbers (CSV)</a>'
+    link = _numbers_link(f"{name}.csv", numbers)
     # On a phone the title is repeated as text, and focus enlarges the picture.
     return (
         f'<figure class="cc-figure"><div class="cc-picture" tabindex="0">'

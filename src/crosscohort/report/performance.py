@@ -1,22 +1,14 @@
-"""Figures of held-out performance. Each function returns a figure and the numbers behind it."""
-
-from collections.abc import Sequence
+"""Figures of held-out performance. Each takes axes, or makes them, and returns them."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from crosscohort.engine.held_out import HeldOut
+from crosscohort.errors import UserError
 from crosscohort.report import words
-from crosscohort.report.plots import (
-    AUC_AXIS,
-    Drawn,
-    draw_heatmap,
-    draw_intervals,
-    estimates_frame,
-    tenths,
-)
-from crosscohort.report.style import BLUE, GREY, VERMILION, cue, panels, short
+from crosscohort.report.plots import AUC_AXIS, draw_heatmap, draw_intervals, new_axes, tenths
+from crosscohort.report.style import GREY, VERMILION, cue, short
 from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate, auc
 
@@ -24,110 +16,190 @@ MOST_FOREST_ROWS = 40
 GRID = np.linspace(0, 1, 101)
 
 
-def forest(result: HeldOut, subject: str, cohort: str = "cohort") -> Drawn:
-    """AUC in each held-out cohort, or in each fold when cohorts are too small to score alone."""
+def forest_rows(result: HeldOut) -> tuple[dict[str, Estimate], dict[str, Estimate]]:
+    """A forest plot's rows for the cohorts or folds, and those that sum them up."""
     if result.plan.headline == "within_cohort":
-        table, unit = result.by_cohort().dropna(subset="auc"), cohort
+        table = result.by_cohort().dropna(subset="auc")
         table = table.nlargest(MOST_FOREST_ROWS, "n").sort_index()
         rows = {
             f"{short(name, 30)} (n = {n:,})": Estimate(*area)
             for name, n, _, *area in table.itertuples(index=False)
         }
     else:
-        unit, folds = "fold", list(enumerate(result.plan.folds))[:MOST_FOREST_ROWS]
+        folds = list(enumerate(result.plan.folds))[:MOST_FOREST_ROWS]
         rows = {fold.name: result.where(result.fold == at).out_of_fold for at, fold in folds}
-    areas = [area.value for area in rows.values() if np.isfinite(area.value)]
     summary = {"Headline": result.headline}
-    if span := result.pooled.new_cohort:
-        summary[f"Expected in a new {cohort}"] = Estimate(result.headline.value, *span)
-    title = f"{subject}: no held-out {unit} holds two classes, so none has an AUC"
-    if areas:
-        spread = f"from {min(areas):.2f} to {max(areas):.2f}"
-        title = f"{subject}: AUC runs {spread} across held-out {words.plural(unit)}"
-    figure, (axes,) = panels(title, height=1.3 + 0.26 * (len(rows) + len(summary)))
-    everything, blank = rows | summary, Estimate(np.nan)
-    draw_intervals(axes, [*rows.values(), *[blank] * len(summary)], reference=0.5)
-    draw_intervals(axes, [*[blank] * len(rows), *summary.values()], color=VERMILION, marker="D")
-    draw_intervals(axes, [*everything.values()], [*everything], numbers=".2f", color="none")
-    axes.axhline(len(rows) - 0.5, color=GREY, linewidth=0.5)
-    axes.set_xlabel(AUC_AXIS)
-    return figure, estimates_frame(everything)
+    if (span := result.pooled.new_cohort) and not result.plan.internal:
+        label = f"Expected in a new {result.data.cohort_word}"
+        summary[label] = Estimate(result.headline.value, *span)
+    return rows, summary
 
 
-def comparison(results: Sequence[HeldOut], subject: str) -> Drawn:
-    """Each model's headline, and its paired difference from the first."""
-    primary, names = results[0], [result.recipe.title for result in results]
-    gaps = [Estimate(np.nan), *(result.minus(primary) for result in results[1:])]
-    figure, (left, right) = panels(
-        f"{subject}: {_standing(dict(zip(names[1:], gaps[1:], strict=True)))}",
-        1,
-        2,
-        height=1.5 + 0.28 * len(names),
-        sharey=True,
-    )
-    headlines = [result.headline for result in results]
-    labels = [short(name, 28) for name in names]
-    labels[0] = f"{short(names[0], 24)}, declared"
-    labels = [f"{name}: {area.value:.3f}" for name, area in zip(labels, headlines, strict=True)]
-    draw_intervals(
-        left, headlines, [label.removesuffix(": nan") for label in labels], reference=0.5
-    )
-    draw_intervals(right, gaps, reference=0, numbers="+.3f", color=VERMILION, marker="s")
-    left.set(title="Headline", xlabel="AUC")
-    right.set(title="Paired difference", xlabel="Gain in AUC")
-    differences = pd.DataFrame(gaps, columns=["Difference", "Its low", "Its high"])
-    numbers = pd.DataFrame(headlines, columns=["AUC", "Low", "High"]).join(differences)
-    return figure, pd.concat([pd.Series(names, name="Model"), numbers], axis=1)
+def forest_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
+    """Draw the AUC in each held-out cohort, the headline, and the range for a new cohort.
+
+    Cohorts that are too small to score alone are shown by fold.
+
+    Parameters
+    ----------
+    held_out : HeldOut
+    ax : Axes, optional
+        By default, a new figure of a height to suit.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = forest_plot(held_out)
+    >>> ax.set_xlim(0.3, 1)
+    """
+    rows, summary = forest_rows(held_out)
+    data, everything, blank = held_out.data, rows | summary, Estimate(np.nan)
+    unit = data.cohort_word if held_out.plan.headline == "within_cohort" else "fold"
+    finding = f"no held-out {unit} holds two classes, so none has an AUC"
+    if areas := [area.value for area in rows.values() if np.isfinite(area.value)]:
+        units = words.plural(unit) if held_out.plan.internal else f"held-out {words.plural(unit)}"
+        finding = f"AUC runs from {min(areas):.2f} to {max(areas):.2f} across {units}"
+    ax = new_axes(ax, 1.3 + 0.26 * len(everything))
+    draw_intervals(ax, [*rows.values(), *[blank] * len(summary)], reference=0.5)
+    draw_intervals(ax, [*[blank] * len(rows), *summary.values()], color=VERMILION, marker="D")
+    draw_intervals(ax, [*everything.values()], [*everything], numbers=".2f", color="none")
+    ax.axhline(len(rows) - 0.5, color=GREY, linewidth=0.5)
+    ax.set(title=f"{data.title}: {finding}", xlabel=AUC_AXIS)
+    return ax
 
 
-def _standing(gaps: dict[str, Estimate]) -> str:
-    """Where the declared model stands, given each other model's gain over it."""
-    if all(np.isnan(gap.value) for gap in gaps.values()):
-        return "with no AUC, the models cannot be compared"
-    if better := [name for name, gap in gaps.items() if gap.low > 0]:
-        return f"{words.joined(better)} did better than the declared model"
-    if not (close := [name for name, gap in gaps.items() if not gap.high < 0]):
-        return "the declared model beats every other"
-    rivals = " or ".join(close) if len(close) <= 2 else f"{len(close)} of the {len(gaps)} others"
-    rivals = "any other" if len(close) == len(gaps) else rivals
-    return f"the declared model does not clearly beat {rivals}"
+def roc_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
+    """Draw the ROC curve of all predictions together, over each held-out cohort's own.
+
+    Parameters
+    ----------
+    held_out : HeldOut
+        With more than two classes, each is set against the rest.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> roc_plot(held_out).set_aspect("equal")
+    """
+    ax = new_axes(ax)
+    for at, (name, positive, score) in enumerate(_contrasts(held_out)):
+        label = f"{short(name, 18)} ({auc(positive, score):.2f})"
+        height = np.r_[0, _curves(positive, score)["ROC"][1]]
+        ax.plot(np.r_[0, GRID], height, label=label, **cue(at, line=True))
+    if held_out.plan.headline == "within_cohort" and held_out.data.binary:
+        for at, name in enumerate(list(held_out.cohort_aucs)[:MOST_FOREST_ROWS]):
+            own = held_out.where(held_out.cohort == name)
+            label = "" if at else f"Each {held_out.data.cohort_word}"
+            curve = _curves(own.outcome == 1, own.score)["ROC"]
+            ax.plot(*curve, color=GREY, linewidth=0.6, zorder=1, label=label)
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1, zorder=0)
+    ax.legend(loc="lower right", frameon=True, edgecolor="none")
+    ax.set(title="ROC (AUC of all rows)", xlabel="1 − specificity", ylabel="Sensitivity")
+    return ax
 
 
-def diagnostics(result: HeldOut, subject: str) -> Drawn:
-    """ROC, precision-recall, confusion and calibration, for all held-out predictions together."""
-    classes, outcome = result.data.classes, result.outcome
-    matrix = result.confusion
-    accuracy, baseline, *_ = metrics.call_metrics(matrix).values()
-    title = f"{subject}: {accuracy:.0%} of calls are right, against {baseline:.0%} for the majority"
-    figure, (roc, precision, table, calibration) = panels(title, 2, 2, height=6.2)
-    numbers = []
-    for at, code in enumerate([1] if result.data.binary else np.unique(outcome)):
-        positive, score = outcome == code, result.probability[:, code]
-        curves = _curves(positive, score)
-        label = f"{short(classes[code], 18)} ({auc(positive, score):.2f})"
-        roc.plot(np.r_[0, GRID], np.r_[0, curves["ROC"][1]], label=label, **cue(at, line=True))
-        precision.plot(*curves["Precision-recall"], **cue(at, line=True))
-        precision.axhline(positive.mean(), color=cue(at)["color"], linestyle=":", linewidth=0.8)
-        calibration.plot(*curves["Calibration"], **cue(at))
-        numbers += [
-            pd.DataFrame({"Panel": name, "Class": classes[code], "x": x, "y": y})
-            for name, (x, y) in curves.items()
-        ]
-    if result.plan.headline == "within_cohort" and result.data.binary:
-        _draw_cohort_curves(roc, result)
-    for axes in (roc, calibration):
-        axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1, zorder=0)
-    roc.legend(loc="lower right", frameon=True, edgecolor="none")
-    roc.set(title="ROC (AUC of all rows)", xlabel="1 − specificity", ylabel="Sensitivity")
-    precision.set(title="Precision and recall (dotted: prevalence)", xlabel="Recall")
-    precision.set(ylabel="Precision", ylim=(0, 1.02))
-    calibration.set(title="Calibration, by tenth of risk", xlabel="Predicted probability")
-    calibration.set(ylabel="Observed share")
-    counts = pd.DataFrame(matrix, classes, classes)
-    draw_heatmap(table, counts, numbers=",.0f", cmap="Blues", vmin=0)
-    table.set(title="Confusion (predictions)", xlabel="Called", ylabel="Observed")
-    cells = counts.stack().rename_axis(["Class", "x"]).reset_index(name="y")
-    return figure, pd.concat([*numbers, cells.assign(Panel="Confusion")])
+def precision_recall_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
+    """Draw precision against recall for all predictions together, with the prevalence dotted.
+
+    Parameters
+    ----------
+    held_out : HeldOut
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> precision_recall_plot(held_out)
+    """
+    ax = new_axes(ax)
+    for at, (_, positive, score) in enumerate(_contrasts(held_out)):
+        ax.plot(*_curves(positive, score)["Precision-recall"], **cue(at, line=True))
+        ax.axhline(positive.mean(), color=cue(at)["color"], linestyle=":", linewidth=0.8)
+    ax.set(title="Precision and recall (dotted: prevalence)", xlabel="Recall")
+    ax.set(ylabel="Precision", ylim=(0, 1.02))
+    return ax
+
+
+def calibration_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
+    """Draw the observed share of the outcome against the predicted one, by tenth of risk.
+
+    Parameters
+    ----------
+    held_out : HeldOut
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> calibration_plot(held_out)
+    """
+    ax = new_axes(ax)
+    for at, (_, positive, score) in enumerate(_contrasts(held_out)):
+        ax.plot(*_curves(positive, score)["Calibration"], **cue(at))
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1, zorder=0)
+    ax.set(title="Calibration, by tenth of risk", xlabel="Predicted probability")
+    ax.set(ylabel="Observed share")
+    return ax
+
+
+def confusion_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
+    """Draw how many predictions of each observed class were called each class.
+
+    Parameters
+    ----------
+    held_out : HeldOut
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> confusion_plot(held_out)
+    """
+    ax = new_axes(ax)
+    draw_heatmap(ax, _confusion(held_out), numbers=",.0f", cmap="Blues", vmin=0)
+    ax.set(title="Confusion (predictions)", xlabel="Called", ylabel="Observed")
+    return ax
+
+
+def curve_numbers(result: HeldOut) -> pd.DataFrame:
+    """The numbers behind the ROC, precision-recall, calibration and confusion plots."""
+    curves = [
+        pd.DataFrame({"Panel": panel, "Class": name, "x": x, "y": y})
+        for name, positive, score in _contrasts(result)
+        for panel, (x, y) in _curves(positive, score).items()
+    ]
+    cells = _confusion(result).stack().rename_axis(["Class", "x"]).reset_index(name="y")
+    return pd.concat([*curves, cells.assign(Panel="Confusion")], ignore_index=True)
+
+
+def _confusion(result: HeldOut) -> pd.DataFrame:
+    return pd.DataFrame(result.confusion, result.data.classes, result.data.classes)
+
+
+def _contrasts(result: HeldOut) -> list[tuple[str, np.ndarray, np.ndarray]]:
+    """The positive class, or each of several: its name, who has it, and its probability."""
+    if not result.data.classes:
+        raise UserError("This plot needs an outcome with classes.")
+    return [
+        (result.data.classes[code], result.outcome == code, result.probability[:, code])
+        for code in ([1] if result.data.binary else np.unique(result.outcome))
+    ]
 
 
 def _curves(positive: np.ndarray, score: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
@@ -141,39 +213,3 @@ def _curves(positive: np.ndarray, score: np.ndarray) -> dict[str, tuple[np.ndarr
         "Precision-recall": (GRID[1:], (true / (true + false))[reached]),
         "Calibration": (means["x"].to_numpy(), means["y"].to_numpy()),
     }
-
-
-def _draw_cohort_curves(axes: Axes, result: HeldOut) -> None:
-    for at, name in enumerate(list(result.cohort_aucs)[:MOST_FOREST_ROWS]):
-        own = result.cohort == name
-        x, y = _curves(result.outcome[own] == 1, result.score[own])["ROC"]
-        axes.plot(x, y, color=GREY, linewidth=0.6, zorder=1, label=None if at else "Each held out")
-
-
-def optimism(pairs: dict[str, tuple[HeldOut, HeldOut]]) -> Drawn:
-    """For each task, a random split of rows beside the sound protocol."""
-    series = {
-        "Random split, all rows together": [random.out_of_fold for random, _ in pairs.values()],
-        "Random split, scored as the headline": [random.headline for random, _ in pairs.values()],
-        "Held out (the headline)": [sound.headline for _, sound in pairs.values()],
-    }
-    if all(sound.plan.headline == "out_of_fold" for _, sound in pairs.values()):
-        del series["Random split, scored as the headline"]
-    name, (random, sound) = next(iter(pairs.items()))
-    held = "gives no AUC" if np.isnan(sound.headline.value) else f"{sound.headline.value:.2f}"
-    mixed = random.out_of_fold.value
-    title = f"{name}: a random split reports {mixed:.2f}, and held-out testing {held}"
-    figure, (axes,) = panels(title, height=1.5 + 0.6 * len(pairs))
-    styles = [cue(1), cue(3)][: len(series) - 1] + [{"color": BLUE}]
-    for at, (label, estimates) in enumerate(series.items()):
-        offset = 0.22 * (at - (len(series) - 1) / 2)
-        draw_intervals(
-            axes, estimates, [*pairs], reference=0.5, offset=offset, label=label, **styles[at]
-        )
-    axes.set_xlabel(AUC_AXIS)
-    figure.legend(loc="outside lower center", ncols=3)
-    frames = [
-        estimates_frame(dict(zip(pairs, estimates, strict=True)), "Task").assign(Protocol=label)
-        for label, estimates in series.items()
-    ]
-    return figure, pd.concat(frames)

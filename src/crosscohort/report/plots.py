@@ -3,12 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from crosscohort.report.style import BLUE, GREY, panels, short
+from crosscohort.report.style import BLUE, GREY, WIDTH, panels, short
 from crosscohort.stats.auc import Estimate
 
 # What a drawing function returns: the figure, and the numbers behind it.
@@ -62,6 +63,55 @@ def draw_intervals(
         )
         margin.tick_params(length=0, labelsize=8)
         margin.spines["right"].set_visible(False)
+
+
+def new_axes(ax: Axes | None, height: float = 3.2) -> Axes:
+    """The axes that the caller gave, or those of a new figure."""
+    return plt.subplots(figsize=(WIDTH, height), layout="constrained")[1] if ax is None else ax
+
+
+def interval_plot(
+    estimates: pd.DataFrame | Mapping[str, Estimate],
+    *,
+    ax: Axes | None = None,
+    reference: float | None = None,
+    numbers: str | None = ".2f",
+    offset: float = 0.0,
+    **style: Any,
+) -> Axes:
+    """Draw a point and its interval on each row, from the top.
+
+    Parameters
+    ----------
+    estimates : DataFrame or dict of Estimate
+        A row per label. The first three columns are the value and its interval's ends.
+    ax : Axes, optional
+        By default, a new figure of a height to suit.
+    reference : float, optional
+        Where to draw a dotted line, such as chance.
+    numbers : str or None
+        The format in which the margin repeats each row.
+    offset : float
+        Moves the points down by part of a row, to fit a second series on the same axes.
+    **style
+        For `Axes.plot`: `color`, `marker`, `label` and so on.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = interval_plot(held_out.cohorts[["auc", "low", "high"]], reference=0.5)
+    >>> ax.set_xlabel("AUC")
+    """
+    if isinstance(estimates, pd.DataFrame):
+        labels, rows = [*estimates.index], [Estimate(*row[:3]) for row in estimates.to_numpy()]
+    else:
+        labels, rows = [*estimates], [*estimates.values()]
+    ax = new_axes(ax, 1.2 + 0.27 * len(rows))
+    draw_intervals(ax, rows, labels, reference=reference, numbers=numbers, offset=offset, **style)
+    return ax
 
 
 def interval_figure(

@@ -3,7 +3,7 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from string import ascii_lowercase
 from typing import Any
@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.transforms import blended_transform_factory
 from PIL import Image
 
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -31,6 +32,7 @@ CLEARING = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
 mpl.rcParams.update(
     {
         "font.size": 9,
+        "figure.figsize": (WIDTH, 3.2),
         "figure.constrained_layout.h_pad": 0.06,
         "figure.constrained_layout.w_pad": 0.06,
         "axes.titlesize": 9.5,
@@ -69,10 +71,7 @@ def panels(
 ) -> tuple[Figure, list[Axes]]:
     """A figure whose title states its point, and a flat list of its axes."""
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    # Lines of about equal length, so that no word is left alone on the last.
-    lines = len(title) // (TITLE_CHARACTERS + 1) + 1
-    width = min(TITLE_CHARACTERS, len(title) // lines + 12)
-    figure.suptitle(textwrap.fill(title, width), x=0.01, ha="left", fontsize=10.5, weight="bold")
+    figure.suptitle(title)
     return figure, list(np.ravel(figure.subplots(rows, columns, **options)))
 
 
@@ -82,18 +81,46 @@ def short(label: object, most: int = 40) -> str:
     return text if len(text) <= most else f"{text[: most - 8]}…{text[-7:]}"
 
 
-def finish(figure: Figure, stamp: str | None = None) -> None:
-    """Letter the titled panels, spell log axes plainly, and stamp the figure if need be."""
-    titled: Sequence[Axes] = [axes for axes in figure.axes if axes.get_title("left")]
+def title_of(figure: Figure) -> str:
+    """The figure's own title, or else those of its panels."""
+    titles = filter(None, (axes.get_title("left") or axes.get_title() for axes in figure.axes))
+    return " ".join((figure.get_suptitle() or "; ".join(titles)).split())
+
+
+def _balanced(title: str, width: float) -> str:
+    """Lines of about equal length, so that no word is left alone on the last."""
+    title, most = " ".join(title.split()), round(TITLE_CHARACTERS * width / WIDTH)
+    lines = len(title) // (most + 1) + 1
+    return textwrap.fill(title, min(most, len(title) // lines + 12))
+
+
+def _set_titles(figure: Figure) -> None:
+    titled = [axes for axes in figure.axes if axes.get_title("left")]
+    font: dict[str, Any] = {"fontsize": 10.5, "weight": "bold"}
+    if text := figure.get_suptitle():
+        figure.suptitle(_balanced(text, figure.get_figwidth()), x=0.01, ha="left", **font)
+    elif len(titled) == 1:
+        text = _balanced(titled[0].get_title("left"), figure.get_figwidth())
+        title = titled[0].set_title(text, **font)
+        # From the figure's edge, since long row labels push the axes to the right.
+        place = blended_transform_factory(figure.transFigure, title.get_transform())
+        title.set(x=0.01, transform=place)
     if 1 < len(titled) <= len(ascii_lowercase):
         for letter, axes in zip(ascii_lowercase, titled, strict=False):
-            axes.set_title(f"({letter}) {axes.get_title('left')}")
+            axes.set_title(f"({letter}) {axes.get_title('left').removeprefix(f'({letter}) ')}")
+
+
+def finish(figure: Figure, stamp: str | None = None) -> None:
+    """Set the titles, spell log axes plainly, and stamp the figure if need be. It can be redone."""
+    _set_titles(figure)
+    if figure.get_layout_engine() is None:
+        figure.set_layout_engine("tight")
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
         if type(axis.get_major_formatter()).__name__.startswith("LogFormatter"):
             axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         if type(axis.get_minor_formatter()).__name__.startswith("LogFormatter"):
             axis.set_minor_formatter(NullFormatter())
-    if stamp:
+    if stamp and stamp not in [text.get_text() for text in figure.texts]:
         figure.text(0.5, 0.5, stamp, size=36, alpha=0.16, ha="center", va="center", rotation=20)
 
 
@@ -103,16 +130,19 @@ def png(figure: Figure) -> bytes:
     canvas = FigureCanvasAgg(figure)
     with _any_script():
         canvas.draw()
-    # The layout is settled now, and working it out again would cost as much as drawing.
-    figure.set_layout_engine("none")
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(stream := io.BytesIO(), "png")
     return stream.getvalue()
 
 
 def svg(figure: Figure) -> bytes:
+    """Laid out as it was last drawn: working that out again would cost as much as drawing."""
+    engine, stale = figure.get_layout_engine(), figure.stale
+    figure.set_layout_engine("none")
     with _any_script():
         figure.savefig(stream := io.BytesIO(), format="svg", metadata={"Date": None})
+    figure.set_layout_engine(engine)
+    figure.stale = stale
     return stream.getvalue()
 
 

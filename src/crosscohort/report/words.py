@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.held_out import MIXED, HeldOut
 from crosscohort.stats.auc import Estimate
 
 
@@ -47,6 +47,8 @@ def setting(result: HeldOut, cohort: str = "cohort") -> str:
 
 def outlook(result: HeldOut, span: tuple[float, float] | None, cohort: str) -> str:
     """What the result promises for a new cohort, or nothing if no range was estimated."""
+    if result.plan.mixes_subjects:
+        return MIXED
     if result.plan.internal:
         return "This is internal validation: it cannot show transfer."
     return f"In a new {cohort}, expect {span[0]:.2f} to {span[1]:.2f}." if span else ""
@@ -152,7 +154,9 @@ def calibration(result: HeldOut) -> str:
         spread = "highest where the outcome is rarest"
     sentence = f"Over all rows, held-out probabilities are {level} on average"
     sentence += f": the intercept is {intercept}."
-    return sentence + f" With a slope of {slope}, they are {spread}." * bool(np.isfinite(slope.low))
+    if np.isfinite(slope.low):
+        sentence += f" With a slope of {slope}, they are {spread}."
+    return sentence
 
 
 def drift(by_cohort: pd.DataFrame, cohort: str) -> str:

@@ -10,7 +10,18 @@ Z95 = 1.959963984540054
 
 
 class Estimate(NamedTuple):
-    """A value with its 95% interval; NaN where it cannot be estimated."""
+    """A value with its 95% interval; NaN where it cannot be estimated.
+
+    Parameters
+    ----------
+    value, low, high : float
+        The estimate and the ends of its interval.
+
+    Examples
+    --------
+    >>> f"{Estimate(0.63, 0.55, 0.7):.2f}"
+    '0.63 (0.55 to 0.70)'
+    """
 
     value: float
     low: float = np.nan
@@ -24,6 +35,9 @@ class Estimate(NamedTuple):
 
     def __str__(self) -> str:
         return format(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(format(self, ".3f"))
 
 
 def contrasts(outcome: np.ndarray, scores: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -79,13 +93,15 @@ class DeLong:
             variance = self.expected_variance(area)
         return float(logit(area)), variance / (area * (1 - area)) ** 2
 
+    def score_interval(self) -> Estimate:
+        """Newcombe's interval: the true AUCs from which the observed one is no surprise."""
+        areas = np.r_[np.linspace(0, 1, 2001), self.auc]
+        plausible = areas[(areas - self.auc) ** 2 <= Z95**2 * self.expected_variance(areas)]
+        return Estimate(self.auc, float(plausible.min()), float(plausible.max()))
+
     def estimate(self) -> Estimate:
         if self._degenerate:
-            # A score interval: the true AUCs from which the observed one is no surprise.
-            areas = np.r_[np.linspace(0, 1, 2001), self.auc]
-            spread = self.expected_variance(areas)
-            plausible = areas[(areas - self.auc) ** 2 <= Z95**2 * spread]
-            return Estimate(self.auc, float(plausible.min()), float(plausible.max()))
+            return self.score_interval()
         centre, variance = self.on_logit_scale()
         return Estimate(self.auc, *expit(centre + Z95 * np.sqrt(variance) * np.r_[-1, 1]).tolist())
 

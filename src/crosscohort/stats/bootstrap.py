@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from crosscohort.stats.auc import Estimate, contrasts
+from crosscohort.stats.auc import Estimate, contrasts, delong
+from crosscohort.stats.boundaries import covering, touches_boundary
 
 Statistic = Callable[[np.ndarray], float | np.ndarray]
 
@@ -31,6 +32,16 @@ def bootstrap(
         bounds = np.percentile(usable, [2.5, 97.5]).tolist() if len(usable) > count / 2 else []
         estimates.append(Estimate(float(value), *bounds))
     return estimates
+
+
+def bootstrap_auc(
+    outcome: np.ndarray, scores: np.ndarray, clusters: np.ndarray, *, seed: int = 0
+) -> Estimate:
+    """The AUC with its percentile interval, stretched to Newcombe's if that reaches 0 or 1."""
+    estimate = bootstrap(weighted_auc(outcome, scores), clusters, seed=seed)[0]
+    if touches_boundary(estimate) and (area := delong(outcome, scores, clusters)):
+        return covering(estimate, area.score_interval())
+    return estimate
 
 
 def weighted_auc(outcome: np.ndarray, scores: np.ndarray) -> Callable[[np.ndarray], float]:

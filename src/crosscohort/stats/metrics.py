@@ -14,7 +14,8 @@ def confusion(
 
 
 def recalls(matrix: np.ndarray, classes: Sequence[str]) -> dict[str, float]:
-    shares = np.diag(matrix) / matrix.sum(axis=1)
+    with np.errstate(invalid="ignore"):
+        shares = np.diag(matrix) / matrix.sum(axis=1)
     return {f"Recall of {name}": share for name, share in zip(classes, shares, strict=True)}
 
 

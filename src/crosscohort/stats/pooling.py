@@ -94,7 +94,8 @@ def pool_differences(first: Sequence[DeLong], second: Sequence[DeLong]) -> Estim
     pairs = list(zip(first, second, strict=True))
     differences = np.array([one.auc - other.auc for one, other in pairs])
     variances = np.array([np.sum((one.influence - other.influence) ** 2) for one, other in pairs])
-    if pairs and not differences.any() and not variances.any():
+    perfect = any(one.auc in (0, 1) for one in first)
+    if pairs and not (differences.any() or variances.any() or perfect):
         return Estimate(0.0, 0.0, 0.0)
     # A tiny cohort that two models rank alike has no variance, and would take all the weight.
     floors = np.array([(0.25 / one.sizes[0]) ** 2 for one in first])

@@ -14,33 +14,80 @@ from crosscohort.cache import digest
 from crosscohort.errors import unknown
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
+    """Predictors, an outcome, and each row's cohort and person. Get one as `task.data`.
+
+    Parameters
+    ----------
+    features : DataFrame
+        The predictors: floats, categoricals, or a column of reads. The index holds positions in
+        the table that was read.
+    outcome : ndarray
+        Positions in `classes`, where 1 is the positive class; or a continuous outcome's values.
+    classes : tuple of str
+        The classes' names. Empty for a continuous outcome.
+    cohort : ndarray of str
+        Each row's cohort.
+    subject : ndarray of int
+        A number for each person. Ids themselves never enter a Dataset.
+    blocks : dict
+        Named sets of predictors.
+    flow, notes : tuple
+        The rows left after each exclusion, and whatever was dropped, merged or assumed.
+    outcome_name, title, cohort_word : str
+        What pages call the outcome, the task and a cohort.
+
+    Examples
+    --------
+    >>> data = chapter.task.data
+    >>> data.counts()
+    >>> fewer = data.take(data.cohort != "north")
+    """
+
     features: pd.DataFrame
-    """Floats, categoricals, or objects with a `digest`. The index holds rows of the source."""
     outcome: np.ndarray
-    """Positions in `classes` (1 is the positive class), or the values of a continuous outcome."""
     classes: tuple[str, ...]
     cohort: np.ndarray
     subject: np.ndarray
-    """An integer per person. Ids themselves never enter a Dataset."""
     blocks: Mapping[str, list[str]] = field(default_factory=dict)
     flow: tuple[tuple[str, int], ...] = ()
     notes: tuple[str, ...] = ()
+    outcome_name: str = "outcome"
+    title: str = "The outcome"
+    cohort_word: str = "cohort"
+
+    def __repr__(self) -> str:
+        rows, predictors = self.features.shape
+        return f"Dataset({rows} rows, {predictors} predictors, {len(self.cohorts)} cohorts)"
 
     def __len__(self) -> int:
         return len(self.outcome)
 
     @property
+    def frame(self) -> pd.DataFrame:
+        """The predictors and the outcome in one table. It holds individuals: do not publish it."""
+        return self.features.assign(**{self.outcome_name: self.outcome})
+
+    @property
+    def labels(self) -> pd.Series:
+        """Each row's class by name, as a categorical with the index of `features`."""
+        named = pd.Categorical.from_codes(self.outcome, list(self.classes))
+        return pd.Series(named, self.features.index, name=self.outcome_name)
+
+    @property
     def binary(self) -> bool:
+        """Whether there are exactly two classes."""
         return len(self.classes) == 2
 
     @property
     def subjects_repeat(self) -> bool:
+        """Whether anyone has several rows."""
         return len(np.unique(self.subject)) < len(self)
 
     @cached_property
     def cohorts(self) -> list[str]:
+        """The cohorts' names, sorted."""
         return sorted(map(str, pd.unique(self.cohort)))
 
     @cached_property
@@ -50,6 +97,7 @@ class Dataset:
 
     @property
     def numeric(self) -> pd.DataFrame:
+        """The predictors that are numbers."""
         return self.features.select_dtypes("number")
 
     @property
@@ -57,8 +105,9 @@ class Dataset:
         """Numbers and categories, without any column of reads."""
         return self.features.select_dtypes(["number", "category"])
 
-    def take(self, rows: np.ndarray) -> Self:
+    def take(self, rows: np.ndarray | pd.Series) -> Self:
         """Some rows, by position or by mask."""
+        rows = np.asarray(rows)
         return replace(
             self,
             features=self.features.iloc[rows],
@@ -72,6 +121,7 @@ class Dataset:
         return self.with_features(self.features[expand(names, self.features.columns, self.blocks)])
 
     def with_features(self, features: pd.DataFrame) -> Self:
+        """The same rows with other predictors."""
         return replace(self, features=features, blocks=within(self.blocks, features.columns))
 
     def counts(self) -> pd.DataFrame:
@@ -81,7 +131,7 @@ class Dataset:
         for code, name in enumerate(self.classes):
             rows = pd.Series(self.outcome == code).groupby(self.cohort).sum()
             table.insert(len(table.columns), name, rows, allow_duplicates=True)
-        return table.rename_axis("Cohort")
+        return table.rename_axis(self.cohort_word.capitalize())
 
     @cached_property
     def digest(self) -> str:

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.cache import Arrays, digest
+from crosscohort.engine.folds import Plan, one_class_each
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.loop import Engine, Job
 from crosscohort.engine.nested import Predictor
-from crosscohort.engine.plan import Plan, Split, make_plan, one_class_each
+from crosscohort.engine.plan import Split, make_plan
 from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe
 from crosscohort.models.weights import training_weights

@@ -9,8 +9,8 @@ import pandas as pd
 from crosscohort.api import saved_model
 from crosscohort.chapters.external_scoring.people import Overlap, find_overlap
 from crosscohort.chapters.external_scoring.settings import External
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
-from crosscohort.engine.plan import Plan
 from crosscohort.engine.splitters import Fold
 from crosscohort.errors import UserError, unknown
 from crosscohort.saved import SavedModel, Scores

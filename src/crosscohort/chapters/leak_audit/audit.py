@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from crosscohort.engine import leaks
+from crosscohort.engine.folds import Plan, within_cohort_plan
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.loop import Engine, Job
-from crosscohort.engine.plan import Plan, within_cohort_plan
 from crosscohort.errors import UserError
 from crosscohort.models.calibration import Calibrator, best_threshold
 from crosscohort.models.features import Features

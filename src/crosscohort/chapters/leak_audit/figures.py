@@ -10,8 +10,8 @@ from matplotlib.ticker import MaxNLocator
 from crosscohort.chapters.ablation.variants import point_auc
 from crosscohort.chapters.leak_audit.audit import ALL_ROWS, BRIER, WITHIN, Mistake
 from crosscohort.chapters.leak_audit.symptoms import Overlap, Permutation
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
-from crosscohort.engine.plan import Plan
 from crosscohort.report import words
 from crosscohort.report.plots import (
     Drawn,

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.chapters.ablation.variants import point_auc, scorable
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.loop import Engine, Job
-from crosscohort.engine.plan import Plan
 from crosscohort.engine.splitters import grouped_kfold
 from crosscohort.models.features import PREPARING
 from crosscohort.models.recipe import Recipe

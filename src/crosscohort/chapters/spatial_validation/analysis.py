@@ -17,9 +17,9 @@ from crosscohort.chapters.spatial_validation.splitters import (
 )
 from crosscohort.chapters.transfer.transfer import regroup
 from crosscohort.engine import leaks
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.loop import Job
-from crosscohort.engine.plan import Plan
 from crosscohort.engine.splitters import grouped_kfold, leave_one_cohort_out, trains_on_every_class
 from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
-from crosscohort.engine.plan import Plan
 from crosscohort.engine.splitters import Fold, hold_out
 from crosscohort.stats.variogram import nearest_km
 from crosscohort.tables.dataset import Dataset

@@ -10,10 +10,10 @@ import pandas as pd
 from crosscohort.chapters.descriptive_statistics.description import standardised
 from crosscohort.chapters.tetramer_models.figures import Scored
 from crosscohort.chapters.tetramer_models.settings import LOG_RATIOS
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.loop import Job
 from crosscohort.engine.nested import calls
-from crosscohort.engine.plan import Plan
 from crosscohort.engine.splitters import Fold, grouped_kfold
 from crosscohort.errors import UserError
 from crosscohort.models.catalogue import build_representation

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.loop import Engine
-from crosscohort.engine.plan import Plan
 from crosscohort.engine.splitters import Fold, grouped_kfold, hold_out
 from crosscohort.errors import UserError, unknown
 from crosscohort.models.recipe import Recipe

@@ -1,0 +1,171 @@
+"""Chapter 03's sentences, captions and facts, and the same steps for a study's other tasks."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from crosscohort import chapter
+from crosscohort.engine.cv import RandomRowKFold
+from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.model import without_calibration
+from crosscohort.engine.validation import compare, cross_validate
+from crosscohort.report import measures, words
+from crosscohort.report.performance import curve_numbers, forest_plot, forest_rows
+from crosscohort.report.plots import estimates_frame
+from crosscohort.stats.auc import Estimate
+from crosscohort.study import Task
+
+
+class Page(chapter.Page):
+    """Chapter 03's bookkeeping: a method for each section, which takes that section's results.
+
+    Parameters
+    ----------
+    chapter : Chapter
+
+    Examples
+    --------
+    >>> Page(chapter).folds(held_out)
+    """
+
+    @cached_property
+    def _others(self) -> dict[Task, HeldOut]:
+        return {task: task.held_out() for task in self.study.tasks if task is not self.task}
+
+    def folds(self, held_out: HeldOut) -> None:
+        self.chapter.result(self.task.name, held_out)
+        cohort = held_out.data.cohort_word
+        inner = [cohort if unit == "cohort" else unit for unit in held_out.noted("inner_split")]
+        self.chapter.say(
+            f"{held_out.title} is tested by {words.protocol(held_out, cohort)}.",
+            f"Inner folds keep each {' or, where too few remain, each '.join(inner)} whole."
+            if inner
+            else "",
+        )
+        folds, caption = held_out.folds, f"{held_out.data.title}: the rows in each fold"
+        if folds["Cautions"].any():
+            self.chapter.table("folds", folds, caption)
+        else:
+            self.chapter.table("folds", folds.drop(columns="Cautions"), caption, folded=True)
+        self.chapter.bullets(held_out.noted("notes"))
+
+    def discrimination(self, held_out: HeldOut, ax: Axes) -> None:
+        self._forest(self.task, held_out, ax)
+        self.chapter.say(words.pooled_caution(held_out, held_out.data.cohort_word))
+
+    def _forest(self, task: Task, held_out: HeldOut, ax: Axes) -> None:
+        rows, summary = forest_rows(held_out)
+        caption = words.headline_method(held_out, held_out.data.cohort_word)
+        self.chapter.figure(f"forest-{task.name}", ax, estimates_frame(rows | summary), caption)
+
+    @staticmethod
+    def standing(comparison: pd.DataFrame) -> str:
+        """A title that says where the first model stands among the others."""
+        others = comparison.iloc[1:]
+        if others["difference"].isna().all():
+            return "With no AUC, the models cannot be compared"
+        if len(better := others.index[others["difference_low"] > 0]):
+            return f"{words.joined(better)} did better than the declared model"
+        if not len(close := others.index[~(others["difference_high"] < 0)]):
+            return "The declared model beats every other"
+        rivals = " or ".join(close) if len(close) <= 2 else f"{len(close)} of the others"
+        rivals = "any other" if len(close) == len(others) else rivals
+        return f"The declared model does not clearly beat {rivals}"
+
+    def comparison(self, comparison: pd.DataFrame, figure: Figure, held_out: HeldOut) -> None:
+        caption = "Bars are 95% intervals."
+        if held_out.plan.headline == "within_cohort":
+            caption += (
+                f" Each difference is measured within a {held_out.data.cohort_word} and then"
+                " averaged, so it can differ from the gap between the two points on the left."
+            )
+        self.chapter.figure(f"models-{self.task.name}", figure, comparison, caption)
+        for name, area, low, high in comparison.iloc[:, :3].itertuples():
+            self.chapter.fact(f"{words.slug(name)}_auc", Estimate(area, low, high))
+
+    def calls(self, held_out: HeldOut, figure: Figure, rivals: Sequence[HeldOut]) -> None:
+        cohort, title = held_out.data.cohort_word, held_out.data.title
+        caption = "All held-out predictions together."
+        if (repeats := len(held_out.rows) // len(np.unique(held_out.rows))) > 1:
+            caption += f" Each row is predicted {repeats} times."
+        self.chapter.figure("diagnostics", figure, curve_numbers(held_out), caption)
+        for name, estimate in held_out.metrics.items():
+            self.chapter.fact(words.slug(name), estimate)
+        self.chapter.say(words.calibration(held_out))
+        if within := held_out.plan.headline == "within_cohort":
+            by_cohort = measures.cohort_table(held_out)
+            self.chapter.say(words.drift(by_cohort, cohort))
+            self.chapter.table("cohorts", by_cohort, f"{title}, in each held-out {cohort}")
+        linear = [one for one in rivals if one.recipe.name == "logistic"][:1]
+        table = measures.metrics_table({"Declared model": held_out} | {o.title: o for o in linear})
+        caption = f"{title}: all held-out predictions together, with 95% bootstrap intervals"
+        self.chapter.table("measures", table, caption, folded=within)
+
+    def random_split(self, mixed: HeldOut, held_out: HeldOut, estimates: dict, ax: Axes) -> None:
+        caption = "The same model each time; only the split and the scoring differ."
+        self.chapter.figure("random-split", ax, estimates_frame(estimates, "Protocol"), caption)
+        if _can_mix(held_out):
+            self.chapter.fact(f"{self.task.name}_random_split_auc", mixed.out_of_fold)
+            self.chapter.say(words.optimism(mixed, held_out, held_out.data.cohort_word))
+        else:
+            self.chapter.say("With one cohort and a row per person, it is no mistake here.")
+
+    def other_tasks(self) -> None:
+        """The same steps for the study's other questions, each with its own declared model."""
+        if not (self._others or self.study.replications):
+            self.chapter.say("This study asks one question.")
+        for task, held_out in self._others.items():
+            self.chapter.result(task.name, held_out)
+            self.chapter.say(f"{task.title}: {words.verdict(held_out, task.data.cohort_word)}")
+            self.chapter.bullets(held_out.noted("notes"))
+            self._forest(task, held_out, forest_plot(held_out))
+            results = task.compare(task.recipes)
+            caption = f"{task.title}. {self.standing(compare(results))}"
+            self.chapter.table(f"models-{task.name}", measures.model_table(results), caption)
+            if _can_mix(held_out):
+                cv = RandomRowKFold(5, random_state=self.study.seed)
+                mixed = cross_validate(without_calibration(task.model), task.data, cv)
+                self.chapter.fact(f"{task.name}_random_split_auc", mixed.out_of_fold)
+                self.chapter.say(f"A random split would have reported {mixed.out_of_fold}.")
+        if self._others:
+            table = measures.metrics_table({t.title: one for t, one in self._others.items()})
+            caption = "All held-out predictions together, with 95% bootstrap intervals"
+            self.chapter.table("measures-of-other-tasks", table, caption, folded=True)
+        self._replications()
+
+    def _replications(self) -> None:
+        repeated = {task: task.held_out() for task in self.study.replications}
+        for task, each in repeated.items():
+            self.chapter.fact(f"{task.name}_n", len(task.data))
+            self.chapter.fact(f"{task.name}_events", (task.data.outcome == 1).sum())
+            self.chapter.fact(f"{task.name}_auc", each.headline)
+            for name, estimate in each.metrics.items():
+                self.chapter.fact(f"{task.name}_{words.slug(name)}", estimate)
+        if repeated:
+            self.chapter.warn(
+                "Replication of the published protocol, flaws included",
+                *(f"{t.title}: an AUC of {each.headline:.3f}." for t, each in repeated.items()),
+                "It is run for comparison with the original, and is not the headline.",
+            )
+            table = measures.metrics_table({task.title: each for task, each in repeated.items()})
+            caption = "The replication's measures"
+            self.chapter.table("replication", table, caption, digits=3, folded=True)
+
+    def conclude(self, held_out: HeldOut, mixed: HeldOut) -> None:
+        cohort = held_out.data.cohort_word
+        flattered = f"A random split would have reported {mixed.out_of_fold.value:.2f}."
+        self.chapter.answer(
+            f"{held_out.data.title}: {words.verdict(held_out, cohort)}",
+            flattered if _can_mix(held_out) else "",
+            words.poor_calls(held_out),
+        )
+        self.chapter.say(words.reach(held_out, cohort))
+
+
+def _can_mix(held_out: HeldOut) -> bool:
+    """Whether a random split of rows would put a cohort or a person on both sides."""
+    return len(held_out.data.cohorts) > 1 or held_out.data.subjects_repeat
