@@ -25,9 +25,9 @@ class FigureDisplay:
                 shell.enable_matplotlib("inline")
 
     def show(self, figure: Figure) -> None:
+        plt.close(figure)  # Or the cell's end would show it again.
         style.finish(figure, self.stamp)
         self._shown[figure] = picture = style.png(figure)
-        plt.close(figure)
         content = {"image/png": b64encode(picture).decode(), "text/plain": repr(figure)}
         display(content, metadata={"image/png": {"alt": style.title_of(figure)}}, raw=True)
 
