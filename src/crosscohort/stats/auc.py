@@ -42,8 +42,8 @@ class Estimate(NamedTuple):
 
 def contrasts(outcome: np.ndarray, scores: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """(is positive, score) for a binary outcome, or for each class present against the rest."""
-    if scores.ndim == 1 or scores.shape[1] == 2:
-        pairs = [(outcome == 1, scores if scores.ndim == 1 else scores[:, 1])]
+    if scores.ndim == 1 or scores.shape[1] <= 2:
+        pairs = [(outcome == 1, scores if scores.ndim == 1 else scores[:, -1])]
     else:
         pairs = [(outcome == code, scores[:, code]) for code in range(scores.shape[1])]
     return [(positive, score) for positive, score in pairs if 0 < positive.sum() < len(positive)]

@@ -90,3 +90,9 @@ def calibration_line(
     weights = ones if weights is None else weights
     slope = _logistic_fit(np.column_stack([ones, odds - odds.mean()]), positive, 0.0, weights)[1]
     return float(slope), float(_logistic_fit(ones[:, None], positive, odds, weights)[0])
+
+
+def intercept_at(positive: np.ndarray, odds: np.ndarray) -> float:
+    """What to add to log-odds so that they expect as many positives as there are."""
+    ones = np.ones(len(odds))
+    return float(_logistic_fit(ones[:, None], positive, odds, ones)[0])

@@ -1,7 +1,7 @@
 """Random-effects pooling over cohorts: REML, with Hartung and Knapp's interval."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -20,6 +20,13 @@ class Pooled:
     tau2: float = np.nan
     i2: float = np.nan
     standard_error: float = np.nan
+
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Pooled":
+        """Back on a measure's own scale. `tau2` and `standard_error` stay as they are."""
+        value, *ends = function(np.array(self.estimate)).tolist()
+        span = self.new_cohort and sorted(function(np.array(self.new_cohort)).tolist())
+        new_cohort = (span[0], span[1]) if span else None
+        return replace(self, estimate=Estimate(value, *sorted(ends)), new_cohort=new_cohort)
 
 
 def _reml_tau2(effects: np.ndarray, variances: np.ndarray) -> float:
@@ -78,15 +85,7 @@ def pool_aucs(cohorts: Sequence[DeLong]) -> Pooled:
     if len(cohorts) < 2:
         return Pooled(cohorts[0].estimate() if cohorts else Estimate(np.nan))
     effects, variances = np.array(_on_logit_scale(cohorts)).T
-    pooled = random_effects(effects, variances)
-    span = pooled.new_cohort
-    return Pooled(
-        Estimate(*expit(pooled.estimate).tolist()),
-        span and (float(expit(span[0])), float(expit(span[1]))),
-        pooled.tau2,
-        pooled.i2,
-        pooled.standard_error,
-    )
+    return random_effects(effects, variances).mapped(expit)
 
 
 def pool_differences(first: Sequence[DeLong], second: Sequence[DeLong]) -> Estimate:
