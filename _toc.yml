@@ -134,6 +134,7 @@ parts:
   chapters:
   - file: book/manual/own-data
     sections:
+    - file: book/manual/other-tables
     - file: book/manual/microbiome
     - file: book/manual/reads
     - file: book/manual/insulin

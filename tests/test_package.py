@@ -10,8 +10,8 @@ from crosscohort import colab, resources
 PACKAGE = Path(crosscohort.__file__).parent
 # Each may import from its own layer and from those before it.
 LAYERS = [
-    "errors files settings cache resources results colab",
-    "tables datasets stats",
+    "errors files settings cache outputs format_1 resources colab",
+    "tables datasets stats results",
     "device models",
     "engine",
     "report saved",

@@ -21,9 +21,12 @@ from crosscohort.report.words import verdict
 from crosscohort.stats.auc import Estimate
 from crosscohort.study import Task, with_baselines
 from crosscohort.tables.build import build_dataset
+from crosscohort.tables.conversion import Conversion
 from crosscohort.tables.formats.grid import Form
 from crosscohort.tables.frames import tidy_frame
+from crosscohort.tables.labels import match_columns
 from crosscohort.tables.roles import Names
+from crosscohort.tables.row_ids import id_columns, with_ids
 from crosscohort.tables.table import Table
 
 if TYPE_CHECKING:
@@ -41,7 +44,7 @@ class Evaluation:
     cohorts : pandas.DataFrame
         Each cohort's rows, events and AUC with its 95% interval.
     predictions : pandas.DataFrame
-        Each row's held-out probability, in input order.
+        Each row's held-out probability, in input order, with its id.
     comparison : pandas.DataFrame
         The baselines on the same folds, and the model's paired gain over each.
 
@@ -68,7 +71,12 @@ class Evaluation:
 
     @property
     def predictions(self) -> pd.DataFrame:
-        return self.held_out.predictions()
+        frame, design, found = self.table.frame, self.design, self.held_out.predictions()
+        roles = match_columns(filter(None, [design.outcome, design.cohort]), frame.columns)
+        others = [*self.held_out.data.features.columns, *roles.values()]
+        ids = frame[id_columns(frame, [design.id, design.subject], others)].iloc[found["row"]]
+        # A reader may have dropped rows, and the index keeps their places in the file.
+        return with_ids(found.assign(row=ids.index), ids, len(found.columns))
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
@@ -162,7 +170,8 @@ def evaluate(
     device : {"auto", "cpu", "cuda"}, default "auto"
         Where models are fitted.
     **design
-        Other keys of a parameter file: `negative`, `classes`, `allow`, `split` and so on.
+        Other keys of a parameter file: `negative`, `classes`, `allow`, `split` and so on; also
+        `rename`, `recode` and `derive`.
 
     Returns
     -------
@@ -182,11 +191,14 @@ def evaluate(
         raise UserError("`data` is for files. List missing-value codes under `sentinels`.")
     codes = TypeAdapter(Names).validate_python(design.pop("sentinel", sentinels))
     form = Form(sentinels=tuple(codes))
+    steps = {key: design.pop(key) for key in Conversion.model_fields if key in design}
+    conversion = Conversion.parse(steps)
     roles = {"outcome": outcome, "positive": positive, "cohort": cohort, "subject": subject}
     parsed = make_design(roles | {"id": id, "exclude": exclude} | design, model, preset)
-    table = Table.of(tidy_frame(frame, text=parsed.text_columns, numeric=(), form=form))
+    text = parsed.text_columns | conversion.old_names(parsed.text_columns)
+    table = Table.of(tidy_frame(frame, text=text, numeric=(), form=form))
     table.attachments["forms"] = dict.fromkeys(table.frame.columns, form)
-    return evaluate_table(table, parsed, seed=seed, jobs=jobs, device=device)
+    return evaluate_table(conversion.apply(table), parsed, seed=seed, jobs=jobs, device=device)
 
 
 def make_design(values: dict[str, Any], model: Any, preset: str | None) -> Design:

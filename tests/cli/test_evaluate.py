@@ -29,7 +29,7 @@ def test_the_command_and_python_agree(tmp_path):
     assert printed == result.summary()
     assert [cohort["auc"] is None for cohort in printed["cohorts"]] == [False] * 3 + [True]
     written = pd.read_csv(tmp_path / "p.csv")
-    assert list(written) == ["row", "cohort", "fold", "outcome", "probability"]
+    assert list(written) == ["row", "cohort", "fold", "outcome", "probability", "sample", "subject"]
     assert written.cohort.tolist() == frame.cohort.tolist()
     assert np.allclose(written.probability, result.predictions.probability)
     text = command("evaluate", table, *ARGUMENTS, *options).stdout

@@ -84,7 +84,7 @@ def test_evaluate_takes_codes_and_its_model_keeps_them(tmp_path):
     for predictions, message in (("t.csv", "an input"), ("cli/p.csv", "for the model alone")):
         with pytest.raises(crosscohort.UserError, match=message):
             evaluate(
-                tmp_path / "t.csv",
+                [tmp_path / "t.csv"],
                 **options,
                 predictions=tmp_path / predictions,
                 save_model=tmp_path / "cli",

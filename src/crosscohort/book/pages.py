@@ -150,10 +150,11 @@ def shareable_study(study: Study) -> str | dict[str, Any]:
 
 
 def _is_private(value: Any) -> bool:
-    """Whether it picks rows by their values, or holds an address or a path out of its folder."""
+    """Whether it names rows' values, or holds an address or a path out of its folder."""
     if isinstance(value, dict):
         picks_rows = value.get("where") or (value.get("column") and value.get("holdout"))
-        return bool(picks_rows) or _is_private([*value, *value.values()])
+        names_values = value.get("recode") or "lookup" in str(value.get("derive"))
+        return bool(picks_rows or names_values) or _is_private([*value, *value.values()])
     if isinstance(value, list):
         return any(map(_is_private, value))
     text = str(value)

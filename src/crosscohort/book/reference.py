@@ -13,7 +13,7 @@ from crosscohort.models.recipe import Recipe
 from crosscohort.parameters import Parameters, StudySpec
 from crosscohort.report.words import count, sentence_case
 from crosscohort.settings import Settings
-from crosscohort.tables import readers
+from crosscohort.tables import readers, stacking
 
 _OPENING = """\
 # Parameters
@@ -44,8 +44,8 @@ looked for in `$CROSSCOHORT_DATA`, then in your cache folder (or `$CROSSCOHORT_C
 `$CROSSCOHORT_DATA` is its name in `src/crosscohort/datasets/sources.tsv`.
 
 An NHANES file comes from the CDC's own address if the pinned copy fails, and is checked on its
-unpacked bytes. For 1999's `DEMO`, one reduced copy is also accepted on disk, under a checksum of its
-own; a study's notes say which of the two it read.
+unpacked bytes. For 1999's `DEMO`, one reduced copy is also accepted on disk, under its own
+checksum; a study's notes say which of the two it read.
 
 The data and their labels are the work of the people who collected and curated them. Each repository
 below names its papers: cite those, and read its terms before reuse. The terms here are as found
@@ -146,6 +146,7 @@ def parameter_reference() -> str:
         _section("## Models\n\nA name from the catalogue, a preset, or:", Recipe, "model", seen),
         _section("## The study and its chapters", StudySpec, "", seen, Design),
         "## Readers\n\nUnder `data`, `reader` names one of these, and any keys stand beside it.",
+        _section("### Any reader", stacking.Stack, "data", seen),
     ]
     for name in readers.READERS:
         module = readers.reader(name)

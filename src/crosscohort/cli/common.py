@@ -49,6 +49,23 @@ Categorical = Annotated[
 Model = Annotated[str | None, Option(metavar="NAME", help="By default, random_forest.")]
 Preset = Annotated[str | None, Option(metavar="NAME", help="A ready-made recipe: microbiome.")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
+Tables = Annotated[
+    list[Path],
+    Argument(
+        metavar="TABLE...",
+        help="A row per sample: CSV, Excel, Parquet, SAS... Several are stacked as cohorts.",
+    ),
+]
+Sheets = Annotated[
+    list[str] | None, Option(help="A workbook's sheet. Several, or '*', are stacked as cohorts.")
+]
+Rename = Annotated[list[str] | None, Option(metavar="OLD=NEW", help="Rename a column.")]
+Recode = Annotated[
+    list[str] | None, Option(metavar="COL:OLD=NEW,...", help="Replace values: sex:1=M,2=F.")
+]
+Derive = Annotated[
+    list[str] | None, Option(metavar="COL=FORMULA", help="Compute a column: 'glucose=glucose*18'.")
+]
 Encoding = Annotated[str | None, Option(help="If not UTF-8: cp1252, utf-16...")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, . or , if it is ambiguous.")]
 Sentinel = Annotated[
@@ -72,13 +89,17 @@ def given(**options: Any) -> dict[str, Any]:
 
 
 def table_options(
-    table: Path, id: str | None, features: Path | None, transpose: bool, **form: Any
+    table: Path | list[Path], id: str | None, features: Path | None, transpose: bool, **form: Any
 ) -> dict[str, Any]:
     """The `data` mapping that the options about a table stand for."""
+    paths = list(map(str, table if isinstance(table, list) else [table]))
+    path = paths if len(paths) > 1 else paths[0]
+    if isinstance(sheets := form.get("sheet"), list) and len(sheets) == 1:
+        form["sheet"] = sheets[0]
     if features is None:
-        return given(path=str(table), id=id if transpose else None, transpose=transpose, **form)
+        return given(path=path, id=id if transpose else None, transpose=transpose, **form)
     block = given(path=str(features), transpose=transpose, **(form | {"sheet": None}))
-    return given(path=str(table), id=id, blocks={"features": block}, **form)
+    return given(path=path, id=id, blocks={"features": block}, **form)
 
 
 def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:

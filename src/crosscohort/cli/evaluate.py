@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from crosscohort.cli import common
-from crosscohort.cli.common import console, given, print_table
+from crosscohort.cli.common import console, errors, given, print_table
 from crosscohort.errors import UserError
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    table: common.SampleTable,
+    tables: common.Tables,
     outcome: common.Outcome,
     positive: common.Positive = None,
     cohort: common.Cohort = None,
@@ -39,10 +39,13 @@ def evaluate(
     subject_scope: common.SubjectScope = None,
     features: common.Features = None,
     transpose: common.Transpose = False,
-    sheet: common.Sheet = None,
+    sheet: common.Sheets = None,
     encoding: common.Encoding = None,
     decimal: common.Decimal = None,
     sentinel: common.Sentinel = None,
+    rename: common.Rename = None,
+    recode: common.Recode = None,
+    derive: common.Derive = None,
     seed: common.Seed = None,
     jobs: common.Jobs = None,
     device: common.Device = None,
@@ -51,12 +54,18 @@ def evaluate(
     """Test a model on a table, in cohorts that it has never seen."""
     from crosscohort.api import evaluate_table, make_design
     from crosscohort.engine.design import reader_options
+    from crosscohort.tables.conversion import Conversion
     from crosscohort.tables.frames import output_format, write_frame
+    from crosscohort.tables.stacking import SOURCE, is_stacked
     from crosscohort.tables.table import Context
 
     form = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "sentinels": sentinel}
+    data = common.table_options(tables, id, features, transpose, **form)
+    data |= Conversion.from_text(rename, recode, derive).model_dump(exclude_defaults=True)
+    if is_stacked(data) and not single_cohort:
+        cohort = cohort or SOURCE
     keys = given(
-        data=common.table_options(table, id, features, transpose, **form),
+        data=data,
         outcome=outcome,
         positive=positive,
         negative=negative,
@@ -73,7 +82,7 @@ def evaluate(
     )
     design = make_design(keys, model, preset)
     if predictions:
-        common.refuse_overwriting(predictions, table, features)
+        common.refuse_overwriting(predictions, *tables, features)
         output_format(predictions)
     if save_model:
         from crosscohort.saved import check_destination
@@ -87,8 +96,9 @@ def evaluate(
     result = evaluate_table(read, design, **run)
     if predictions:
         write_frame(result.predictions, predictions)
+        errors.print(f"Wrote the held-out predictions to {predictions}.", soft_wrap=True)
     if save_model:
-        result.save(save_model)
+        errors.print(result.save(save_model).description(save_model), soft_wrap=True)
     if as_json:
         print(json.dumps(result.summary(), allow_nan=False))
     else:

@@ -19,7 +19,7 @@ def predict(
     table: Annotated[Path, Argument(help="A row per sample; columns are matched by name.")],
     output: Annotated[Path, Option(metavar="FILE", help="Write the predictions here.")],
     id: Annotated[
-        str | None, Option(metavar="COL", help="A column to copy; by default the model's id.")
+        str | None, Option(metavar="COL", help="A column to copy; by default the table's ids.")
     ] = None,
     reasons: Annotated[int, Option(min=0, max=20, help="SHAP reasons to give for each row.")] = 3,
     absent: Annotated[
@@ -30,6 +30,9 @@ def predict(
         list[str] | None,
         Option(metavar="COL", help="Score a column that seems to have another coding or unit."),
     ] = None,
+    rename: common.Rename = None,
+    recode: common.Recode = None,
+    derive: common.Derive = None,
     transpose: common.Transpose = False,
     sheet: common.Sheet = None,
     encoding: common.Encoding = None,
@@ -38,6 +41,7 @@ def predict(
     """Give each row of a table a saved model's probability, class and reasons."""
     from crosscohort.report.words import count
     from crosscohort.saved import load_model
+    from crosscohort.tables.conversion import Conversion
     from crosscohort.tables.formats.grid import Form
     from crosscohort.tables.frames import output_format, write_frame
 
@@ -46,9 +50,14 @@ def predict(
     common.refuse_overwriting(output, table)
     layout = {"transpose": transpose, "sheet": sheet, "encoding": encoding, "decimal": decimal}
     form = Form.parse(given(sentinels=sentinel, **layout))
-    frame = model.read(table, id_column=id, form=form)
+    conversion = Conversion.from_text(rename, recode, derive)
     scores = model.score(
-        frame, reasons=reasons, absent=absent.value, id_column=id, allow=allow or ()
+        model.read(table, id_column=id, form=form, conversion=conversion),
+        reasons=reasons,
+        absent=absent.value,
+        id_column=id,
+        allow=allow or (),
+        **conversion.model_dump(),
     )
     write_frame(scores.table, output)
 

@@ -8,7 +8,7 @@ from crosscohort.engine.plan import Split
 from crosscohort.errors import unknown
 from crosscohort.models.presets import PRESETS
 from crosscohort.models.recipe import Recipe
-from crosscohort.settings import Settings
+from crosscohort.tables import stacking
 from crosscohort.tables.readers import reader
 from crosscohort.tables.roles import Roles
 
@@ -27,8 +27,10 @@ def expand_preset(values: Any) -> Any:
 Model = Annotated[Recipe, BeforeValidator(expand_preset)]
 
 
-def reader_options(data: dict[str, Any]) -> tuple[Any, Settings]:
+def reader_options(data: dict[str, Any]) -> tuple[Any, Any]:
     """The reader that a `data` mapping names, and its validated options."""
+    if stacking.applies(data):
+        return stacking, stacking.parse(data)
     options = dict(data)
     module = reader(options.pop("reader", "table"))
     return module, module.Options.parse(options, "data")
@@ -38,7 +40,8 @@ class Design(Roles):
     """These keys stand under `study`, and a task may override any of them."""
 
     data: dict[str, Any] = {}
-    """`reader` (by default `table`) and that reader's options."""
+    """`reader` (by default `table`) and that reader's options; also `stack`, `rename`, `recode`
+    and `derive`, for [another laboratory's table](other-tables.md)."""
     cohort_word: str = "cohort"
     """What sentences call a cohort: `study`, `site`, `survey cycle`."""
     split: Split = Split()

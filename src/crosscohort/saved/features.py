@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from crosscohort.errors import UserError
+from crosscohort.errors import UserError, listing
 from crosscohort.models.preparation import MOST_LEVELS
 from crosscohort.tables import privacy
 from crosscohort.tables.abundance import abundance_columns
+from crosscohort.tables.build import as_features
+from crosscohort.tables.conversion import Conversion, unconverted
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.table import Table
 
@@ -30,6 +32,26 @@ class Feature(BaseModel):
     new_level_share: float = 0.0
     """The share of training values whose level was rare, or belonged to one cohort."""
     sentinels: list[str] = []
+
+    @property
+    def expected(self) -> str:
+        """The codes, or the range and unit, in words."""
+        if self.kind == "category":
+            return listing(self.categories)
+        span = "" if self.minimum is None else f"{self.minimum:.4g} to {self.maximum:.4g}"
+        return f"{span} {self.unit or ''}".strip()
+
+
+def as_read(names: list[str], data: Dataset, table: Table, conversion: Conversion) -> pd.DataFrame:
+    """These columns in the rows of `data`, as they were before the conversion changed them."""
+    changed = {*conversion.recode, *conversion.derive}
+    same = [name for name in names if name in data.features and name not in changed]
+    if not (others := pd.Index(names).difference(same, sort=False).tolist()):
+        return data.features[same]
+    frame = unconverted(table) if changed else table.frame
+    rows = frame[others].iloc[data.features.index].set_axis(data.features.index)
+    codes = [name for name in conversion.recode if table.frame[name].dtype.kind not in "fiub"]
+    return data.features[same].join(as_features(rows, codes)[0])
 
 
 def describe(columns: pd.DataFrame, data: Dataset, table: Table) -> list[Feature]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from crosscohort.saved.features import Feature
+from crosscohort.tables.conversion import Conversion
 from crosscohort.tables.derived import Formula
 
 FORMAT = "crosscohort model"
@@ -22,11 +23,18 @@ class Manifest(BaseModel):
     calibration: str
     simulated: bool
     holds_training_rows: bool
+    names_rare_values: bool = False
+    """Whether `conversion` spells out a value that fewer than five people hold."""
     id_column: str | None
     cohort_column: str | None = None
     decimal: Literal[".", ","] | None = None
     """The training table's decimal mark, if it was stated or was the comma."""
     features: list[Feature]
+    """The columns that the model reads, as they were before any `recode` or `derive`."""
+    conversion: Conversion = Conversion()
+    """The steps of training's conversion that the model needs."""
+    converted: list[Feature] = []
+    """The predictors that those steps make."""
     formulas: dict[str, Formula]
     """Predictors that are computed from `features`."""
     training_rows: int
@@ -39,6 +47,11 @@ class Manifest(BaseModel):
     """Predictions for made-up rows, which a loaded model must reproduce."""
     files: dict[str, str] = {}
     """Each file's SHA-256."""
+
+    @property
+    def shared_sentinels(self) -> list[str]:
+        """The missing-value codes that every feature had."""
+        return sorted(set.intersection(*(set(one.sentinels) for one in self.features)))
 
     def names(self, kind: str) -> list[str]:
         return [feature.name for feature in self.features if feature.kind == kind]

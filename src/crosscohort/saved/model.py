@@ -1,7 +1,8 @@
 """A fitted model with its manifest, and its predictions for a table that it has not seen."""
 
+import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -15,15 +16,19 @@ from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.nested import Predictor, calls
 from crosscohort.errors import UserError, listing, unknown
 from crosscohort.models.features import Features
-from crosscohort.saved.features import describe
+from crosscohort.report.words import count
+from crosscohort.saved.conversion import like_training, names_rare_values, replayed
+from crosscohort.saved.features import as_read, describe
 from crosscohort.saved.inputs import Absent, Inputs, match_inputs
 from crosscohort.saved.manifest import Manifest
 from crosscohort.saved.reading import read_file
 from crosscohort.saved.sharing import holds_training_rows
+from crosscohort.tables.conversion import Conversion, unconverted
 from crosscohort.tables.derived import with_derived
 from crosscohort.tables.formats.grid import Form
 from crosscohort.tables.labels import match_columns
 from crosscohort.tables.roles import Names, Roles
+from crosscohort.tables.row_ids import id_columns, with_ids, with_index
 from crosscohort.tables.table import Table
 
 LIBRARIES = ("crosscohort", "numpy", "scikit-learn", "skops", "xgboost", "catboost", "lightgbm")
@@ -68,12 +73,17 @@ class SavedModel:
         used = list(dict.fromkeys(name for features in steps for name in _needed(features)))
         known = table.attachments.get("formulas", {})
         formulas = {name: known[name] for name in used if name in known}
-        columns = data.features[[name for name in used if name not in formulas]]
-        if formulas:
-            sources = dict.fromkeys(name for one in formulas.values() for name in one.inputs)
-            behind = [name for name in sources if name not in columns]
-            columns = columns.join(table.frame[behind].reset_index(drop=True))
+        sources = [name for formula in formulas.values() for name in formula.inputs]
+        predictors = dict.fromkeys([*(name for name in used if name not in formulas), *sources])
+        whole: Conversion = table.attachments.get("conversion", Conversion())
+        conversion, needed = whole.needed_for(predictors, table.frame.columns)
+        made = [name for name in predictors if name in conversion.recode | conversion.derive]
+        columns = as_read(needed, data, table, whole)
+        # In the training table's order, which the template keeps.
+        columns = columns[table.frame.columns.append(columns.columns).intersection(needed)]
+        rows = unconverted(table).iloc[data.features.index] if conversion.levels() else columns
         forms = table.attachments.get("forms", {})
+        units = table.attachments.get("unconverted_units", table.units)
         marks = [forms[name].decimal for name in columns if name in forms]
         manifest = Manifest(
             model=recipe.title,
@@ -83,10 +93,13 @@ class SavedModel:
             calibration="none" if predictor.calibrator_ is None else recipe.calibration,
             simulated=simulated,
             holds_training_rows=holds_training_rows(predictor),
+            names_rare_values=names_rare_values(conversion, rows, data.subject),
             id_column=roles.id,
             cohort_column=roles.cohort,
             decimal=next(filter(None, marks), None),
-            features=describe(columns, data, table),
+            features=describe(columns, data, replace(table, units=units)),
+            conversion=conversion,
+            converted=describe(as_read(made, data, table, Conversion()), data, table),
             formulas=formulas,
             training_rows=len(data),
             training_cohorts=data.cohorts,
@@ -104,14 +117,38 @@ class SavedModel:
             notices.append(f"Its folder held another model, now kept as {self.earlier.name}.")
         if self.manifest.holds_training_rows:
             notices.append("It holds training rows, so it is not shareable: guard it as the data.")
+        if self.manifest.names_rare_values:
+            notices.append(
+                "Its `recode` or `derive` names a value that fewer than five people hold, so it is "
+                "not shareable."
+            )
         return notices
 
+    def description(self, folder: Path) -> str:
+        """What was saved, and how to use it."""
+        manifest, columns = self.manifest, count(len(self.manifest.features), "column")
+        return (
+            f"Wrote the model to {folder}: {manifest.model}, fitted on all "
+            f"{manifest.training_rows:,} rows. It reads {columns}, and its files are "
+            f"{', '.join(['manifest.json', *manifest.files])}. To use it: "
+            f"crosscohort predict {shlex.quote(str(folder))} TABLE --output predictions.csv"
+        )
+
     def read(
-        self, path: Path, *, id_column: str | None = None, form: Form | None = None, **limits: int
+        self,
+        path: Path,
+        *,
+        id_column: str | None = None,
+        form: Form | None = None,
+        conversion: Conversion | None = None,
+        **limits: int,
     ) -> pd.DataFrame:
-        """Read a file for `score`, with the training table's codes and decimal mark."""
-        name = id_column or self.manifest.id_column
-        return read_file(path, self.manifest, form or Form(), name, **limits)
+        """Read a file for `score`, with the training table's codes and decimal mark.
+
+        `conversion` is not applied: it says which columns `score` will be asked to change.
+        """
+        name, own = id_column or self.manifest.id_column, conversion or Conversion()
+        return read_file(path, self.manifest, form or Form(), name, own, **limits)
 
     def score(
         self,
@@ -122,6 +159,9 @@ class SavedModel:
         id_column: str | None = None,
         sentinels: Sequence[str | float] = (),
         allow: Sequence[str] = (),
+        rename: dict[str, str] | None = None,
+        recode: dict[str, dict[Any, Any]] | None = None,
+        derive: dict[str, str] | None = None,
     ) -> Scores:
         """Predict each row of a table, reading its values as the training table's were read.
 
@@ -134,12 +174,16 @@ class SavedModel:
         absent : {"refuse", "missing", "zero"}, default "refuse"
             For a feature with no column: stop, impute it, or take it as not detected.
         id_column : str, optional
-            A column to copy to the result. By default, the id column of training.
+            A column to copy to the result. By default, the id column of training, or else
+            whichever column labels the rows.
         sentinels : list of str or float, optional
             Codes that mean missing, besides those of training.
         allow : list of str, optional
             Columns, or patterns such as `gene_*`, to score although they seem to have another
             coding or unit.
+        rename, recode, derive : dict, optional
+            Give the table the training table's names, codes and units: `{"Glu": "glucose"}`,
+            `{"sex": {1: "M", 2: "F"}}`, `{"glucose": "glucose * 18"}`.
 
         Returns
         -------
@@ -161,16 +205,19 @@ class SavedModel:
             raise UserError("`frame` must be a pandas DataFrame.")
         if frame.empty:
             raise UserError("The table has no rows to predict.")
-        frame = frame.reset_index(drop=True)
-        name = id_column or self.manifest.id_column or ""
-        ids = frame[list(match_columns([name], frame.columns).values())]
-        if id_column and ids.columns.empty:
-            raise unknown("id column", id_column, frame.columns)
+        steps = {"rename": rename, "recode": recode, "derive": derive}
+        own = Conversion.parse({key: step for key, step in steps.items() if step})
         as_list = TypeAdapter(Names).validate_python
+        frame = like_training(with_index(frame), self.manifest, own, as_list(sentinels))
+        if id_column and not match_columns([id_column], frame.columns):
+            raise unknown("id column", id_column, frame.columns)
         inputs = match_inputs(frame, self.manifest, absent, as_list(sentinels))
         inputs.refuse_recoded(as_list(allow))
         notes = [*frame.attrs.get("notes", ()), *inputs.notes(), *self._cautions()]
-        if unused := [one for one in frame if one not in {*inputs.columns.values(), *ids}]:
+        used = set(inputs.columns.values())
+        others = used | set(match_columns([self.manifest.outcome or ""], frame.columns).values())
+        ids = frame[id_columns(frame, [id_column or self.manifest.id_column], others)]
+        if unused := [one for one in frame if one not in used and one not in ids]:
             notes.append(f"Not used by the model: {listing(unused)}.")
 
         predictors = self._predictors(inputs.values)
@@ -187,8 +234,7 @@ class SavedModel:
         # With no value at all, a prediction would describe the training medians and not the row.
         answers = answers.mask(inputs.values.isna().all(axis=1), axis=0)
         answers["warnings"] = inputs.warnings()
-        ids = ids.rename(columns=lambda one: f"id {one}" if one in ("row", *answers) else one)
-        table = pd.concat([frame.index.to_series(name="row"), ids, answers], axis=1)
+        table = with_ids(answers.reset_index(names="row"), ids, 1)
         return Scores(table, list(dict.fromkeys(notes)), inputs, contributions)
 
     def made_up_predictions(self) -> np.ndarray:
@@ -205,7 +251,8 @@ class SavedModel:
         """Add derived predictors, and blanks for the columns that the model went on to drop."""
         learners = self.predictor.learners_
         offered = dict.fromkeys(name for one in learners for name in one.features_.inputs_)
-        return with_derived(values, self.manifest.formulas).reindex(columns=list(offered))
+        values = with_derived(replayed(values, self.manifest), self.manifest.formulas)
+        return values.reindex(columns=list(offered))
 
     def _answers(self, probability: np.ndarray) -> pd.DataFrame:
         classes = self.manifest.classes

@@ -12,25 +12,41 @@ from crosscohort.errors import UserError, listing
 from crosscohort.saved.features import Feature
 from crosscohort.saved.manifest import Manifest
 from crosscohort.tables.build import as_features
+from crosscohort.tables.conversion import Conversion
+from crosscohort.tables.expressions import value_key
 from crosscohort.tables.formats.grid import Form
 from crosscohort.tables.frames import read_frame, tidy_frame
-from crosscohort.tables.labels import label_key, match_columns
+from crosscohort.tables.labels import match_columns
+from crosscohort.tables.row_ids import id_columns
 
 
 def read_file(
-    path: Path, manifest: Manifest, form: Form, id_column: str | None, **limits: int
+    path: Path,
+    manifest: Manifest,
+    form: Form,
+    id_column: str | None,
+    own: Conversion,
+    **limits: int,
 ) -> pd.DataFrame:
     """A column with codes that the others lack may come back as text, for `as_in_training`."""
-    shared = set.intersection(*(set(one.sentinels) for one in manifest.features))
+    shared = manifest.shared_sentinels
+    changing = match_columns(manifest.names("number"), [*own.rename, *own.recode])
     numeric = [
-        one.name for one in manifest.features if one.kind == "number" and {*one.sentinels} <= shared
+        one.name
+        for one in manifest.features
+        if one.kind == "number" and {*one.sentinels} <= {*shared} and one.name not in changing
     ]
-    text = [name for name in (id_column, manifest.cohort_column) if name]
-    read = partial(
-        read_frame, path, text=text, categorical=manifest.names("category"), numeric=numeric
-    )
-    form = form.replace(sentinels=[*form.sentinels, *sorted(shared)])
-    return _by_best_mark(partial(read, **limits), form, manifest)
+    text = {name for name in (id_column, manifest.cohort_column) if name}
+    text |= own.old_names(text) | manifest.conversion.old_names(text)
+    read = partial(read_frame, path, categorical=manifest.names("category"), numeric=numeric)
+    form = form.replace(sentinels=[*form.sentinels, *shared])
+    frame = _by_best_mark(partial(read, text=text, **limits), form, manifest)
+    names = [*(one.name for one in manifest.features), *manifest.conversion.rename, *own.rename]
+    others = match_columns([*names, manifest.outcome or ""], frame.columns).values()
+    # An id that nobody named has lost its leading zeros by now.
+    if numbered := set(frame[id_columns(frame, [id_column], others)].select_dtypes("number")):
+        return _by_best_mark(partial(read, text=text | numbered, **limits), form, manifest)
+    return frame
 
 
 def as_in_training(
@@ -61,13 +77,13 @@ def as_in_training(
         if kind == "number":
             parts.append(as_features(part)[0])
         else:
-            parts += [_spelt_as_trained(part[one.name], one.categories) for one in features]
+            parts += [spelt_as_trained(part[one.name], one.categories) for one in features]
     return pd.concat(parts, axis=1), notes
 
 
 def without_codes(column: pd.Series, sentinels: Iterable[str]) -> pd.Series:
-    codes = set(map(_key, sentinels))
-    return column.mask(column.map(_key).isin(codes)) if codes else column
+    codes = set(map(value_key, sentinels))
+    return column.mask(column.map(value_key).isin(codes)) if codes else column
 
 
 def outside_range(numbers: pd.DataFrame, features: Sequence[Feature]) -> pd.DataFrame:
@@ -109,23 +125,16 @@ def _as_numbers(codes: Sequence[str]) -> list[float]:
     return pd.to_numeric(pd.Series(codes, dtype=object), errors="coerce").dropna().tolist()
 
 
-def _spelt_as_trained(column: pd.Series, categories: list[str]) -> pd.Series:
+def spelt_as_trained(column: pd.Series, categories: list[str]) -> pd.Series:
     """`Male ` is `male`, and `1.0` is `1`, unless that could be either of two levels."""
     alike = defaultdict(list)
     for category in categories:
-        alike[_key(category)].append(category)
+        alike[value_key(category)].append(category)
     spelling = {key: levels[0] for key, levels in alike.items() if len(levels) == 1}
     codes, labels = pd.factorize(column)
     known = [
-        label if label in categories else spelling.get(_key(label), str(label).strip() or None)
+        label if label in categories else spelling.get(value_key(label), str(label).strip() or None)
         for label in labels.tolist()
     ]
     values = np.array([*known, None], dtype=object)[codes]
     return pd.Series(values, column.index, object, column.name)
-
-
-def _key(label: object) -> str:
-    try:
-        return label_key(float(str(label)))
-    except ValueError:
-        return label_key(label)

@@ -247,12 +247,14 @@ def _predictors(
     excluded = set(expand(roles.exclude, columns, table.blocks))
     spelt = {match_columns([name], columns).get(name, name) for name in reserved}
     elsewhere = spelt.intersection(candidates) - {*named, *roles.predictors, *excluded}
-    barred = {*named, *excluded, *elsewhere}
+    origin = {table.attachments.get("stacked")} & set(candidates) - {*named, *roles.predictors}
+    barred = {*named, *excluded, *elsewhere, *origin}
     if not (predictors := [name for name in candidates if name not in barred]):
         raise UserError("No column is left to use as a predictor.")
     reasons = {
         "Excluded on request": excluded,
         "Not predictors, as other tasks use them": elsewhere,
+        "Not a predictor, as it names the tables that were stacked": origin,
     }
     return predictors, [
         f"{why}: {listing(sorted(which))}." for why, which in reasons.items() if which

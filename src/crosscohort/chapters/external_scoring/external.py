@@ -18,6 +18,7 @@ from crosscohort.saved.inputs import match_inputs
 from crosscohort.saved.reading import without_codes
 from crosscohort.study import Study, Task
 from crosscohort.tables.build import build_dataset, spelt_as_in_table
+from crosscohort.tables.conversion import unconverted
 from crosscohort.tables.labels import label_key, match_columns
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Table
@@ -89,8 +90,8 @@ class ExternalScoring:
     @cached_property
     def trained_inputs(self) -> pd.DataFrame:
         """The model's features in its training rows."""
-        frame = self.task.frame.reset_index(drop=True)
-        return match_inputs(frame, self.model.manifest).values
+        frame = unconverted(self.task.table).iloc[self.task.data.features.index]
+        return match_inputs(frame.reset_index(drop=True), self.model.manifest).values
 
     @cached_property
     def revealed(self) -> HeldOut | None:
