@@ -144,6 +144,8 @@ parts:
   - file: book/manual/parameters
   - file: book/manual/commands
   - file: book/manual/python
+    sections:
+    - file: book/manual/reference
   - file: book/manual/methods
     sections:
     - file: book/manual/leaks

@@ -13,6 +13,7 @@ from crosscohort import resources
 from crosscohort.book.cells import code_of, parameters_of, with_header
 from crosscohort.book.overview import pair_of
 from crosscohort.book.pages import headline_of, opening_page, ours, range_of
+from crosscohort.book.python_reference import python_reference
 from crosscohort.book.reference import parameter_reference, source_reference
 from crosscohort.study import Study
 from tests import tracing
@@ -148,7 +149,8 @@ def test_the_front_page_is_derived_from_the_summaries():
 
 
 def test_generated_pages_are_current():
-    for page, write in (("parameters", parameter_reference), ("data-sources", source_reference)):
+    pages = {"parameters": parameter_reference, "data-sources": source_reference}
+    for page, write in (pages | {"reference": python_reference}).items():
         assert (ROOT / f"book/manual/{page}.md").read_text(encoding="utf-8") == write()
 
 

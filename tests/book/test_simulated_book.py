@@ -1,10 +1,12 @@
 """Every bundled study's notebooks, offline and without the data."""
 
 import json
+import shutil
 
 import pytest
 
 from crosscohort import resources
+from tests import live
 from tests.pages import command, faults, read_page
 
 pytestmark = pytest.mark.xdist_group("simulated_book")
@@ -45,3 +47,23 @@ def test_a_simulated_run_cannot_be_published(book):
     runs, _, nothing = book
     done = command("publish", "listeria", "--output", runs, **nothing)
     assert done.returncode == 2 and "simulated" in done.stderr
+
+
+@pytest.fixture(scope="module")
+def kernel(book, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("twice")
+    shutil.copytree(book[0] / ".cache", folder / "runs/.cache")
+    with live.kernel(folder, **book[2]) as run:
+        yield run, folder / "runs"
+
+
+@pytest.mark.parametrize("chapter", resources.notebooks())
+def test_any_cell_can_be_run_twice(book, kernel, chapter):
+    (run, runs), record = kernel, f"results/{chapter}.json"
+    # The study with the least to show is the quickest.
+    first = min(book[0].glob(f"*/{record}"), key=lambda path: (path.stat().st_size, path))
+    study = first.parts[-3]
+    run([cell for cell in live.cells(chapter, study=study, offline=True) for _ in range(2)])
+    once, twice = (json.loads(path.read_bytes()) for path in (first, runs / study / record))
+    assert twice["answer"] == once["answer"]
+    assert twice["facts"] == pytest.approx(once["facts"], abs=1e-6)

@@ -11,6 +11,7 @@ from crosscohort.book.cells import with_prose
 from crosscohort.book.execute import is_current
 from crosscohort.book.extension import is_checkout, repository_source
 from crosscohort.book.pages import opening_page
+from crosscohort.book.python_reference import python_reference
 from crosscohort.book.reference import parameter_reference, source_reference
 from crosscohort.book.site import STUDIES, summary_of, write_contents, write_study
 from crosscohort.errors import UserError
@@ -49,6 +50,7 @@ def publish(names: Sequence[str], output: Path) -> None:
     write_contents(published, root)
     write_text(root / "book/manual/parameters.md", parameter_reference())
     write_text(root / "book/manual/data-sources.md", source_reference())
+    write_text(root / "book/manual/reference.md", python_reference())
     # Colab opens these files as they are committed, so they say what to install.
     source = repository_source(root)
     for name, (spec, summary) in published.items():
