@@ -14,7 +14,7 @@ _PUBLIC = {
     "tables.dataset": ["Dataset"],
     "engine.model": ["CohortClassifier", "CohortRegressor", "without_calibration"],
     "engine.cv": ["LeaveOneCohortOut", "CohortKFold", "SubjectKFold", "RandomRowKFold", "HoldOut"],
-    "engine.validation": ["cross_validate", "compare"],
+    "engine.validation": ["cross_validate", "cross_validate_each", "compare"],
     "engine.held_out": ["HeldOut"],
     "report.plots": ["interval_plot"],
     "report.performance": [

@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class UserError(ValueError):
-    """Bad input. The command line prints the message alone and exits with status 2."""
+    """Bad input. The command line prints the message alone and exits with status 2.
+
+    Examples
+    --------
+    >>> try:
+    ...     crosscohort.evaluate(frame, outcome="stauts")
+    ... except crosscohort.UserError as error:
+    ...     print(error)
+    """
 
 
 class DataUnavailable(UserError):

@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import crosscohort as cc
 from crosscohort import resources
 from crosscohort.engine.model import as_estimator, as_recipe
+from crosscohort.models import catalogue
 from tests.samples import cohort_frame, dataset
 
 
@@ -28,16 +29,14 @@ def test_the_estimator_that_is_shown_is_the_one_that_runs(name):
         for recipe in (task.model, *task.compare):
             # A clone forgets the recipe that it came from, and has only what is displayed.
             shown = as_recipe(clone(as_estimator(recipe, continuous=task.continuous)))
-            assert fitted_settings(shown) == fitted_settings(recipe)
+            assert settings(shown, task.continuous) == settings(recipe, task.continuous)
 
 
-def fitted_settings(recipe):
-    from crosscohort.models import catalogue
-
+def settings(recipe, continuous):
     return [
         (
             one.model_dump(exclude={"params", "label", "members", "calibration", "threshold"}),
-            repr(catalogue.build(one.name, one.params, continuous=one.name == "linear", rows=99)),
+            repr(catalogue.build(one.name, one.params, continuous=continuous, rows=99)),
         )
         for voter in recipe.voters()
         for _, one in voter.candidates()
@@ -78,3 +77,9 @@ def test_a_perfect_auc_keeps_newcombes_interval(cases, controls, low):
     assert gain.low < gain.value - 0.1
     sensitivity = result.held_out.metrics["Sensitivity"]
     assert sensitivity.low < 0.8
+
+
+def test_a_failing_rival_is_named_and_the_rest_are_kept(capsys):
+    results = cc.cross_validate_each([LogisticRegression(C=-1), "majority"], dataset())
+    assert [result.title for result in results] == ["Majority"]
+    assert "LogisticRegression could not be tested" in capsys.readouterr().out

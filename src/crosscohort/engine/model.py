@@ -1,7 +1,7 @@
 """A study's model as a scikit-learn estimator, to display, clone and edit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -46,14 +46,16 @@ class CohortModel(BaseEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None, subjects: Any = None) -> Self:
         """Learn every step. `groups` (cohorts) and `subjects` keep the inner folds whole."""
+        y = validate_data(self, y=y)
         features = self._features(X, reset=True)
-        y = validate_data(self, y=y, reset=False)
+        if len(y) == 1:
+            raise UserError("A model cannot be fitted on one sample.")
         if is_regressor(self):
             y = y.astype(float)
         else:
             check_classification_targets(y)
             self.classes_, y = np.unique(y, return_inverse=True)
-        data = replace(bare_dataset(X, y, groups, subjects), features=features)
+        data = bare_dataset(features, y, groups, subjects)
         self.predictor_ = Engine.current().fit(data, as_recipe(self))
         return self
 

@@ -59,6 +59,33 @@ def cross_validate(
     return engine.cross_validate(data, as_recipe(model), as_plan(cv, data), probe)
 
 
+def cross_validate_each(models: Iterable[Any], data: Dataset, cv: Any = None) -> list[HeldOut]:
+    """`cross_validate` for several models. One that fails is left out, and its cause is printed.
+
+    Parameters
+    ----------
+    models : list of estimators
+    data, cv
+        As for `cross_validate`.
+
+    Returns
+    -------
+    list of HeldOut
+
+    Examples
+    --------
+    >>> rivals = cross_validate_each(["logistic", "xgboost"], data, cv=LeaveOneCohortOut())
+    """
+    results = []
+    for recipe in map(as_recipe, models):
+        try:
+            results.append(cross_validate(recipe, data, cv))
+        except (ValueError, ArithmeticError) as error:
+            cause = str(error).removeprefix(f"{recipe.title}: ").partition("\n")[0]
+            print(f"{recipe.title} could not be tested, and is left out: {cause}")
+    return results
+
+
 def compare(results: Iterable[HeldOut] | Mapping[str, HeldOut]) -> pd.DataFrame:
     """Each result's headline AUC, and its paired difference from the first.
 

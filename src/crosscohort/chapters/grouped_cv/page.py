@@ -12,7 +12,7 @@ from crosscohort import chapter
 from crosscohort.engine.cv import RandomRowKFold
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.model import without_calibration
-from crosscohort.engine.validation import compare, cross_validate
+from crosscohort.engine.validation import compare, cross_validate, cross_validate_each
 from crosscohort.report import measures, words
 from crosscohort.report.performance import curve_numbers, forest_plot, forest_rows
 from crosscohort.report.plots import estimates_frame
@@ -123,7 +123,7 @@ class Page(chapter.Page):
             self.chapter.say(f"{task.title}: {words.verdict(held_out, task.data.cohort_word)}")
             self.chapter.bullets(held_out.noted("notes"))
             self._forest(task, held_out, forest_plot(held_out))
-            results = task.compare(task.recipes)
+            results = [held_out, *cross_validate_each(task.rivals, task.data, task.cv)]
             caption = f"{task.title}. {self.standing(compare(results))}"
             self.chapter.table(f"models-{task.name}", measures.model_table(results), caption)
             if _can_mix(held_out):
