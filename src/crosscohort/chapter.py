@@ -2,9 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -143,6 +145,13 @@ class Chapter:
         self._record["answer"] = reason
         _display(html.box("Skipped", html.paragraphs(reason), "note cc-skipped cc-answer"))
 
+    def stop(self, reason: str) -> NoReturn:
+        """Skip the chapter, and run none of its later cells. papermill takes this for success."""
+        self.skip(reason)
+        self.close()
+        warnings.filterwarnings("ignore", "To exit: use")  # IPython's advice on leaving a shell.
+        raise SystemExit(0)
+
     def table(
         self,
         name: str,
@@ -264,6 +273,16 @@ class Page:
     @property
     def task(self) -> Task:
         return self.chapter.task
+
+    @contextmanager
+    def unless_it_fails(self, title: str) -> Iterator[None]:
+        """Around one of several comparators: if it fails, the page says so and goes on."""
+        try:
+            yield
+        except Exception as error:
+            # Another library's message may quote a person's value.
+            cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}."
+            self.chapter.warn(f"“{title}” failed, and is left out", cause)
 
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:

@@ -226,12 +226,16 @@ class Task:
     @property
     def model(self) -> CohortModel:
         """The primary model, as a new, unfitted scikit-learn estimator."""
-        return as_estimator(self.recipe, continuous=self.spec.continuous)
+        return self.estimator(self.recipe)
+
+    def estimator(self, model: Any) -> CohortModel:
+        """Any model that a parameter file names, as an estimator for this task's outcome."""
+        return as_estimator(as_recipe(model), continuous=self.spec.continuous)
 
     @property
     def rivals(self) -> list[CohortModel]:
         """The models listed under `compare`, then the linear and majority baselines."""
-        return [as_estimator(one, continuous=self.spec.continuous) for one in self.recipes[1:]]
+        return list(map(self.estimator, self.recipes[1:]))
 
     @property
     def cv(self) -> Splitter:
