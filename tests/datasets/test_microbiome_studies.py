@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from crosscohort.datasets import hmp2, li2023, ma2022
+from crosscohort.tables.lineages import taxon_name
 from crosscohort.tables.table import Context
-from crosscohort.tables.taxa import taxon_name
 
 
 @pytest.mark.parametrize(

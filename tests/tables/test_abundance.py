@@ -4,7 +4,7 @@ import pytest
 
 from crosscohort.models.preparation import Preparation
 from crosscohort.tables.abundance import abundance_columns, taxon_columns
-from crosscohort.tables.taxa import fractions
+from crosscohort.tables.lineages import fractions
 
 RNG = np.random.default_rng(0)
 COUNTS = pd.DataFrame(RNG.poisson(RNG.lognormal(1, 2, (50, 60))))

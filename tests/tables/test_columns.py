@@ -245,3 +245,18 @@ def test_nothing_that_is_stored_quotes_a_cell(tmp_path):
     assert b"zzyzx" not in stored.lower()
     assert b"999000" not in stored
     assert result.summary()["predictors"] == 3
+
+
+def test_a_cohort_spelt_twice_is_reported():
+    frame, _ = clinic()
+    frame["site"] = frame["site"].map({"A": "U Northtown", "B": "Hill Clinic", "C": "Lakeside"})
+    frame.loc[0, "site"] = "U of Northtown"
+    (note,) = build(frame).notes
+    assert "'U of Northtown' is named almost like 'U Northtown'" in note
+
+
+def test_redcaps_bookkeeping_is_not_a_predictor():
+    frame, rng = clinic()
+    frame["redcap_repeat_instance"], frame["labs_complete"] = rng.integers(0, 3, (2, 240))
+    frame["treatment_complete"] = rng.integers(0, 2, 240)
+    assert list(build(frame).features) == ["marker", "age", "treatment_complete"]

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from crosscohort.tables.labels import label_key, match_columns, merge_spellings
+from crosscohort.tables.labels import label_key, lookalikes, match_columns, merge_spellings
 
 
 def test_spellings_merge_into_the_commonest():
@@ -33,3 +33,10 @@ def test_columns_match_by_spelling_only_when_there_is_no_doubt():
     assert match_columns(["CD4-", "PM2.5"], ["CD4", "CD4+", "PM25"]) == {}
     assert match_columns(["bmi"], ["BMI", "Bmi"]) == {}
     assert match_columns(["t", "T"], ["T"]) == {"T": "T"}
+
+
+def test_a_stray_spelling_of_a_cohort_is_found_and_numbered_sites_are_not():
+    sizes = {"U Northtown": 39, "U of Northtown": 1, "St Mary": 20, "St. Mary": 20, "Hill": 40}
+    sizes |= {"Hospital A": 50, "Hospital B": 2, "Center 11": 50, "Center 1": 1, "Hull": 2}
+    labels = pd.Series(list(sizes)).repeat(list(sizes.values()))
+    assert lookalikes(labels) == [("U of Northtown", "U Northtown"), ("St Mary", "St. Mary")]

@@ -7,9 +7,10 @@ import pandas as pd
 
 from crosscohort.datasets.simulate import TWIN_SEED, simulate_samples
 from crosscohort.settings import Settings
+from crosscohort.tables.lineages import fractions
 from crosscohort.tables.r_files import read_r_object
 from crosscohort.tables.table import Context, Table
-from crosscohort.tables.taxa import fractions, simulate_profiles
+from crosscohort.tables.taxa import simulate_profiles
 
 DISEASES = ("CD", "UC", "IBD")
 PROFILES = "ibd/li2023/{disease}_Metagenomics_{rank}.RData"

@@ -7,9 +7,10 @@ import pandas as pd
 
 from crosscohort.datasets.simulate import TWIN_SEED, simulate_samples
 from crosscohort.settings import Settings
+from crosscohort.tables.lineages import fractions, levels, taxon_name
 from crosscohort.tables.r_files import read_r_object
 from crosscohort.tables.table import Context, Table
-from crosscohort.tables.taxa import fractions, levels, simulate_profiles, taxon_name
+from crosscohort.tables.taxa import simulate_profiles
 
 FILE = "ibd/ma2022/genera.RData"
 COLUMNS = {

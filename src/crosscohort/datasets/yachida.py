@@ -12,9 +12,9 @@ from crosscohort.datasets.simulate import (
     simulate_samples,
 )
 from crosscohort.settings import Settings
+from crosscohort.tables.lineages import taxon_name
 from crosscohort.tables.readers import table
 from crosscohort.tables.table import Context, Table
-from crosscohort.tables.taxa import taxon_name
 
 FILES = [f"multiomics/yachida_crc_2019/{name}.tsv" for name in ("metadata", "mtb", "genera")]
 CLINICAL = {

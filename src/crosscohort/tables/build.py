@@ -11,7 +11,14 @@ from crosscohort.errors import UserError, listing, unknown
 from crosscohort.tables.dataset import Dataset, expand, within
 from crosscohort.tables.grid import grid_cells
 from crosscohort.tables.guards import guard, refuse_missing_codes
-from crosscohort.tables.labels import label_key, label_text, match_columns, merge_spellings
+from crosscohort.tables.labels import (
+    label_key,
+    label_text,
+    lookalikes,
+    match_columns,
+    merge_spellings,
+)
+from crosscohort.tables.lineages import other_ranks
 from crosscohort.tables.privacy import common_levels
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Table
@@ -34,11 +41,16 @@ def build_dataset(
         raise UserError("Give exactly one of `cohort`, `grid` and `single_cohort`.")
     roles = spelt_as_in_table(roles, table.frame.columns)
     assert roles.outcome is not None
+    # What the reader took for a tool's bookkeeping is excluded already.
+    skipped = table.attachments.get("skipped", ())
+    roles = roles.model_copy(update={"exclude": [at for at in roles.exclude if at not in skipped]})
     coordinates = [roles.grid.latitude, roles.grid.longitude] if roles.grid else []
     named = [name for name in (roles.outcome, roles.cohort, roles.subject, roles.id) if name]
     for name in [*named, *coordinates, *roles.where]:
         if name not in table.frame.columns:
             raise unknown("column", name, table.frame.columns)
+        if name in table.attachments.get("repeated", ()):
+            raise UserError(f"Different columns are named {name!r}. Give each a name of its own.")
     if roles.outcome in (roles.cohort, roles.subject, roles.id):
         raise UserError(f"{roles.outcome!r} cannot be the outcome and have another role too.")
 
@@ -79,6 +91,11 @@ def build_dataset(
     features, typing_notes = _typed(chosen, coded, quiet=others)
     cohort = _cohorts(rows.frame, roles)
     subject, subject_notes = _subjects(rows.frame, roles, cohort)
+    misspelt = [
+        f"The cohort {small!r} is named almost like {large!r}. If they are one, correct the "
+        "spelling: otherwise each is trained on while the other is held out."
+        for small, large in (lookalikes(rows.frame[roles.cohort]) if roles.cohort else ())
+    ]
     data = Dataset(
         features=features,
         outcome=outcome,
@@ -87,7 +104,7 @@ def build_dataset(
         subject=subject,
         blocks=within(table.blocks, columns),
         flow=rows.flow,
-        notes=(*rows.notes, *notes, *typing_notes, *subject_notes),
+        notes=(*rows.notes, *notes, *typing_notes, *subject_notes, *misspelt),
     )
     if guarded:
         allowed = expand(roles.allow, table.frame.columns, table.blocks)
@@ -251,12 +268,18 @@ def _predictors(
     barred = {*named, *excluded, *elsewhere, *origin}
     if not (predictors := [name for name in candidates if name not in barred]):
         raise UserError("No column is left to use as a predictor.")
+    asked = set(expand(set(roles.predictors) - set(table.blocks), columns, {}))
+    repeats, notes = other_ranks(table.frame, predictors)
+    if asked.intersection(repeats):
+        notes = ["Taxa of several ranks, which count the same reads, are used on request."]
+    elif left_out := set(repeats):
+        predictors = [name for name in predictors if name not in left_out]
     reasons = {
         "Excluded on request": excluded,
         "Not predictors, as other tasks use them": elsewhere,
         "Not a predictor, as it names the tables that were stacked": origin,
     }
-    return predictors, [
+    return predictors, notes + [
         f"{why}: {listing(sorted(which))}." for why, which in reasons.items() if which
     ]
 

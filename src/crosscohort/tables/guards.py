@@ -51,8 +51,9 @@ def guard(
         if name in columns.index and name not in others and name not in ids:
             raise UserError(f"{problem} Or exclude the column.")
     if ask_for_subject:
-        dates = [name for name, why in labels.items() if why == identifiers.DATES]
-        suspects = per_person.drop([*allow, *dates], errors="ignore")
+        not_people = identifiers.DATES, identifiers.BOOKKEEPING
+        cleared = [name for name, why in labels.items() if why in not_people]
+        suspects = per_person.drop([*allow, *cleared], errors="ignore")
         predictors = set(columns.index) - others
         for name, evidence in repeated_people(people, suspects, labels, predictors):
             raise UserError(

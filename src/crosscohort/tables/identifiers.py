@@ -26,6 +26,11 @@ _PERHAPS_ID_NAME = re.compile(r"pat|pt|no|nr|index|sample|specimen|record|case|r
 _CONTACT_NAME = re.compile(
     r"(.* )?((tele|cell)?phone|tel|mobile|fax|ssn|contact)( (no|number|\d))?"
 )
+# What REDCap and Illumina's sample sheets record about a form or a slide.
+_BOOKKEEPING_NAME = re.compile(
+    r"redcap .*|(complete|event name|repeat (instrument|instance)|data access group)( \d+)?"
+    r"|sentrix .*|sample (plate|well)|pool id"
+)
 _AMOUNT_NAME = re.compile(r"\b(reads?|depth|bases|bp|counts?|copies|load|size|cells|total)\b")
 _DATE_NAME = re.compile(r"(.* )?(date|dob|datetime|timestamp)( .*)?")
 _DATE = re.compile(
@@ -40,6 +45,7 @@ BY_VALUE = "numbered like ids or rows"
 LONG_NUMBERS = "long numbers, such as phone or record numbers"
 FREE_TEXT = "ids or free text, with fewer than five people to most values"
 DATES = "dates"
+BOOKKEEPING = "a tool's bookkeeping"
 SPARSE = "filled in for fewer than five people"
 
 
@@ -73,6 +79,11 @@ def find_identifiers(people: Dataset, columns: pd.DataFrame) -> dict[str, str]:
             and features[name].median() > _SERIAL_DATE_1927
         ):
             found[name] = DATES
+    for name in columns.index[columns["levels"] < len(people)]:
+        # REDCap codes a form as 0, 1 or 2, the last being complete.
+        is_form = name.endswith("_complete") and columns.at[name, "high"] == 2
+        if is_form or _BOOKKEEPING_NAME.fullmatch(name_words(name)):
+            found[name] = BOOKKEEPING
     return found
 
 

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from difflib import SequenceMatcher
+from itertools import combinations
 
 import pandas as pd
 
@@ -11,6 +13,7 @@ _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212",
 # Aa, A/a, AaBb or Wt/wt.
 _GENOTYPE = re.compile(r"(([a-z])[/|:_ -]?\2[ ;,]*)+|(\w+) ?[/|] ?\3", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{3}|[^\x00-\x7f]")
+_MOST_COMPARED = 200
 _SHORT_ANSWERS = {"m", "f", "y", "n", "no", "ok"}
 _WORD_BREAK = re.compile(r"\s|(?<=[^\W_])[_.-]+(?=[^\W\d_])|(?<=[^\W\d_])[_.-]+(?=\d)")
 
@@ -77,6 +80,22 @@ def _meant_by_case(spellings: dict[str, list[str]]) -> set[str]:
     # Careless typing gives `ny` and `NY`, and does so for several labels.
     one_case = {key for key in short if all(f.islower() or f.isupper() for f in cased[key])}
     return short - one_case if len(cased) > 1 else short
+
+
+def lookalikes(labels: pd.Series) -> list[tuple[str, str]]:
+    """Pairs that differ only in punctuation, or a rare label and a common one spelt much alike."""
+    counts, pairs = labels.value_counts().sort_index().sort_values(kind="stable"), []
+    words = {label: name_words(label).split() for label in counts.index[:_MOST_COMPARED]}
+    for (rare, first), (common, second) in combinations(words.items(), 2):
+        one, other = "".join(first), "".join(second)
+        if re.findall(r"\d+", rare) != re.findall(r"\d+", common):
+            continue
+        # Site A and Site B are told apart by one letter, on purpose.
+        differs = any(len(word) > 2 for word in {*first} ^ {*second}) or len(first) != len(second)
+        is_stray = differs and counts[rare] <= counts[common] / 10
+        if one == other or (is_stray and SequenceMatcher(None, one, other).ratio() >= 0.85):
+            pairs.append((rare, common))
+    return pairs
 
 
 def match_columns(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:

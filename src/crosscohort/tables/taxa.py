@@ -1,9 +1,7 @@
 """What the microbiome readers share: taxon names, sample sheets and simulated profiles."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,31 +9,8 @@ import pandas as pd
 from crosscohort.datasets.simulate import as_abundances, simulate_features
 from crosscohort.errors import UserError, listing, unknown
 from crosscohort.tables.frames import read_frame
+from crosscohort.tables.lineages import fractions
 from crosscohort.tables.table import Context, Table
-
-Rank = Literal["phylum", "class", "order", "family", "genus", "species"]
-
-
-def levels(lineage: str) -> dict[str, str]:
-    """The named levels of `k__Bacteria|p__Firmicutes|c__`, by the first letter of their rank."""
-    found = re.findall(r"(?:^|[|;])\s*([a-z])__([^|;]*)", lineage)
-    return {letter: name.replace("_", " ").strip() for letter, name in found if name.strip()}
-
-
-def taxon_name(lineage: str, rank: Rank) -> str:
-    """A lineage's name at one rank, or the nearest name above it if that rank is blank."""
-    named = levels(lineage)
-    above = [named[letter] for letter in "dkpcofgs".partition(rank[0])[0] if letter in named]
-    if (name := named.get(rank[0])) is None:
-        return f"{above[-1] if above else 'Unassigned'} (unnamed {rank})"
-    genus = named.get("g", "")
-    # Greengenes gives a species' epithet alone.
-    return f"{genus} {name}".strip() if rank == "species" and name[0].islower() else name
-
-
-def fractions(amounts: pd.DataFrame) -> pd.DataFrame:
-    """Scale each row to sum to 1. An empty row stays empty."""
-    return amounts.div(amounts.sum(axis=1).replace(0, 1), axis=0)
 
 
 def read_sample_sheet(path: str, column: str | None, context: Context) -> pd.DataFrame:

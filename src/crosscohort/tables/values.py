@@ -29,19 +29,19 @@ def missing_codes(column: np.ndarray, people: np.ndarray, columns: int) -> list[
         first = len(distinct) - np.append(is_code[::-1], False).argmin()
         for at in range(max(first, 2), len(distinct)):
             coded = values >= distinct[at]
-            evidence = _evidence(values[~coded], distinct[at], sign) * len(set(people[coded]))
+            evidence = _evidence(values[~coded], distinct[at:], sign) * len(set(people[coded]))
             if evidence > np.log(columns / FALSE_ALARMS):
                 found += (sign * distinct[at:]).tolist()
                 break
     return found
 
 
-def _evidence(rest: np.ndarray, code: float, sign: int) -> float:
-    """Minus the log probability that one measurement is as far out, and exactly on the code.
+def _evidence(rest: np.ndarray, codes: np.ndarray, sign: int) -> float:
+    """Minus the log probability that one measurement is as far out, and exactly on a code.
 
-    The values have been multiplied by `sign`, so that the code is above the `rest`.
+    The values have been multiplied by `sign`, so that the codes are above the `rest`.
     """
-    distinct = np.unique(rest)
+    distinct, code = np.unique(rest), codes[0]
     steps, top, middle = np.diff(distinct), distinct[-1], np.median(rest)
     reach, gap = max(top - middle, (top - distinct[0]) / 2), code - top
     only_negative = sign < 0 and top <= 0 < code
@@ -49,11 +49,13 @@ def _evidence(rest: np.ndarray, code: float, sign: int) -> float:
         return 0.0
     if 0 < sign * code < 10 and (sign < 0 or (steps != 1).any()):
         return 0.0  # a digit is a code only beside other codes, not beside doses of 1 and 3
+    if code < 10 and np.ptp(codes[codes < 10]) >= gap:
+        return 0.0  # small negative numbers that spread so widely are measurements
     # The tail is taken to fall as a power, which the upper half of the values gives.
     above = rest[rest > middle] - middle
     width = np.log((top - middle) / np.median(above)) if len(above) else 0
     power = np.clip(np.log(len(above) / 2 + 1) / max(width, 0.1), 1, 4)
-    return float(power * np.log1p(gap / reach) + np.log(gap / min(steps.min(), 1)))
+    return float(power * np.log1p(gap / reach) + np.log(gap / min(steps.min(), 1) / len(codes)))
 
 
 def filled_by_one_value(numbers: pd.DataFrame, cohorts: np.ndarray) -> list[str]:

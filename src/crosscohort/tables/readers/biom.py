@@ -12,8 +12,9 @@ from scipy import sparse
 
 from crosscohort.errors import UserError
 from crosscohort.settings import Settings
+from crosscohort.tables.lineages import Rank, levels, taxon_name
 from crosscohort.tables.table import Context, Table
-from crosscohort.tables.taxa import Rank, join_profiles, levels, read_sample_sheet, taxon_name
+from crosscohort.tables.taxa import join_profiles, read_sample_sheet
 
 MOST_CELLS = 200_000_000
 

@@ -12,8 +12,9 @@ from pydantic import Field
 
 from crosscohort.errors import UserError, unknown
 from crosscohort.settings import Settings
+from crosscohort.tables.lineages import Rank
 from crosscohort.tables.table import Context, Table
-from crosscohort.tables.taxa import Rank, read_sample_sheet
+from crosscohort.tables.taxa import read_sample_sheet
 
 CONTROLS = {"Healthy": "control", "Health": "control"}
 UNASSIGNED = -1

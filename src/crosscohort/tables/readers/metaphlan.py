@@ -7,8 +7,9 @@ from pydantic import Field
 
 from crosscohort.errors import UserError
 from crosscohort.settings import Settings
+from crosscohort.tables.lineages import Rank, taxon_name
 from crosscohort.tables.table import Context, Table
-from crosscohort.tables.taxa import Rank, join_profiles, read_sample_sheet, taxon_name
+from crosscohort.tables.taxa import join_profiles, read_sample_sheet
 
 ANNOTATIONS = ["NCBI_tax_id", "clade_taxid"]
 
