@@ -104,6 +104,7 @@ def build_dataset(
         subject=subject,
         blocks=within(table.blocks, columns),
         flow=rows.flow,
+        outcome_name=roles.outcome,
         notes=(*rows.notes, *notes, *typing_notes, *subject_notes, *misspelt),
     )
     if guarded:
