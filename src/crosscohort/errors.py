@@ -1,6 +1,7 @@
 """Errors that a user can cause, and put right."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -25,6 +26,15 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     quoted = [repr(str(name)) for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def for_options(message: str, options: Collection[str] = ()) -> str:
+    """A message for where only these command-line options exist.
+
+    Advice names a key and then its option, as in "set `absent` (--absent)". A key works in a
+    parameter file, in Python and on the served page, so other options are taken out.
+    """
+    return re.sub(r" \((--[a-z-]+)[^()]*\)", lambda at: at[0] if at[1] in options else "", message)
 
 
 def unknown(kind: str, name: object, choices: Iterable[object]) -> UserError:

@@ -1,3 +1,4 @@
+import codecs
 import re
 import shutil
 import socket
@@ -112,6 +113,25 @@ def test_another_coding_is_refused_until_it_is_allowed_or_declared(client, table
         assert answer["predictions"][0]["warnings"].startswith("missing: '=1+1'")
 
 
+def test_all_faults_come_at_once_and_their_fixes_work(client, table):
+    rows = table.head(30).drop(columns="=1+1").astype({HOSTILE: object}).assign(sex=[1, 2] * 15)
+    rows.loc[3, HOSTILE] = "n.d."
+    content = rows.to_csv(index=False)
+    faults = client.post("/predict", content=content).json()["faults"]
+    assert len(faults) == 3 and "line 5" in faults[1]["message"] and "--" not in str(faults)
+    options = {
+        key: value for one in faults for fix in one["fixes"].values() for key, value in fix.items()
+    }
+    answer = client.post("/predict", params=options, content=content).json()
+    assert "'=1+1' were taken as zero in every row" in str(answer["notes"])
+    assert answer["predictions"][3]["warnings"].startswith("taken as zero: '=1+1'; missing")
+
+
+def test_excel_is_told_of_accents(client, table):
+    content = table.head(2).assign(sample=["Zoë", "José"]).to_csv(index=False)
+    assert client.post("/predict?format=csv", content=content).content.startswith(codecs.BOM_UTF8)
+
+
 def test_the_form_shows_nobodys_extreme_value(client, table):
     (feature,) = (one for one in client.get("/model").json()["features"] if one["name"] == HOSTILE)
     assert {feature["minimum"], feature["maximum"]}.isdisjoint(table[HOSTILE])
@@ -139,34 +159,56 @@ def address(folder):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on the PATH")
-def test_the_page_in_chromium(address, table, expected, tmp_path):
+def test_the_page_by_keyboard_on_a_phone(address, table, folder, tmp_path):
     browsers = pytest.importorskip("playwright.sync_api")
-    table.head(5).to_csv(tmp_path / "new.csv", index=False)
-    (tmp_path / "bad.csv").write_text("sample,sex\n1,male\n")
+    rows = pd.concat([table] * 4, ignore_index=True).assign(
+        sample=lambda f: "é" + f.index.astype(str)
+    )
+    rows.loc[599, HOSTILE] = 40
+    expected = load_model(folder).score(rows).table["probability"]
+    other = rows.assign(sex=rows["sex"].map({"male": 1, "female": 2})).astype({"=1+1": object})
+    other.loc[7, "=1+1"] = "n.d."
+    other.to_csv(tmp_path / "new.csv", index=False)
     with browsers.sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        trouble = []
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, trouble = browser.new_page(viewport={"width": 390, "height": 800}), []
         for event in ("dialog", "pageerror"):
             page.on(event, lambda what: trouble.append(what))
+
+        def press(label):
+            for _ in range(20):
+                page.keyboard.press("Tab")
+                if page.evaluate("document.activeElement.textContent") == label:
+                    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+                    return page.keyboard.press("Enter")
+            raise AssertionError(f"The keyboard does not reach {label!r}.")
+
         page.goto(address)
         page.wait_for_selector("#performance:has-text('95% interval')")
         assert "For research only" in page.inner_text("main")
-
         page.set_input_files("#file", tmp_path / "new.csv")
-        page.click("#predict")
-        page.click("#predictions tbody tr:nth-child(2) button")
-        shown = page.locator("#predictions td:nth-child(3)").all_inner_texts()
-        assert shown == [f"{probability:.3f}" for probability in expected]
-        assert page.inner_text("#chart-title").startswith("Row 2")
-        assert HOSTILE in page.locator("#bars .name").all_inner_texts()
-        assert page.locator("#bars .bar").first.bounding_box()["width"] > 100
-        with page.expect_download() as download:
-            page.click("#download")
-        assert pd.read_csv(download.value.path())["probability"].tolist() == pytest.approx(expected)
+        press("Predict")
+        page.wait_for_selector("#error li:nth-child(2)")
+        press("Take 'n.d.' as missing")
+        page.wait_for_selector("#error li:only-child")
+        press("Set recode…")
+        page.keyboard.type("sex:1=male,2=female\n")
+        page.wait_for_selector("#results")
 
-        page.set_input_files("#file", tmp_path / "bad.csv")
-        page.click("#predict")
-        page.wait_for_selector("#error:has-text('Missing features')")
-        assert page.is_hidden("#results")
+        page.route("**/predict*", lambda route: route.abort())
+        with page.expect_download() as download:
+            press("Download all results as CSV")
+        press("Next")
+        for _ in range(15):
+            page.keyboard.press("Enter")
+        press("Explain")
+        cells = page.locator("#predictions tbody tr:last-child td").all_inner_texts()
+        assert cells[:5] == ["599", "é599", f"{expected[599]:.3f}", "case", "no"]
+        assert page.inner_text("#chart-title").startswith("Row 550")
+        assert HOSTILE in page.locator("#bars .name").all_inner_texts()
+        assert download.value.path().read_bytes().startswith(codecs.BOM_UTF8)
+        written = pd.read_csv(download.value.path())
+        assert written.loc[599, ["row", "sample"]].tolist() == [599, "é599"]
+        assert written["probability"].drop(7).tolist() == pytest.approx(expected.drop(7).tolist())
         assert page.locator("main img, main script").count() == 0
         assert trouble == []

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from crosscohort import __version__
-from crosscohort.errors import UserError
+from crosscohort.errors import UserError, for_options
 
 # Each is a module of this package, with a function of the same name.
 COMMANDS = (
@@ -36,11 +36,16 @@ def _root(version: Annotated[bool, typer.Option("--version", help="Print it.")] 
         raise typer.Exit
 
 
+def _options(command: str) -> list[str]:
+    group = typer.main.get_group(app)
+    return [name for option in group.commands.get(command, group).params for name in option.opts]
+
+
 def main() -> None:
     # A cohort's name may not fit the console's encoding.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="crosscohort")
     except (UserError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {for_options(str(error), _options(sys.argv[1]))}", file=sys.stderr)
         sys.exit(2)

@@ -6,7 +6,7 @@ from typer import Argument, Exit, Option
 
 from crosscohort.cli import common
 from crosscohort.cli.common import console, errors, given, print_table
-from crosscohort.errors import UserError
+from crosscohort.errors import UserError, for_options
 
 if TYPE_CHECKING:
     from crosscohort.book.runner import Failure
@@ -47,7 +47,7 @@ def run(
     for path in sorted(_earlier_files(loaded) - earlier):
         errors.print(f"What an earlier run wrote is kept in {path}.", soft_wrap=True)
     for name, failure in failures.items():
-        errors.print(f"Error: study {name}, {failure}", soft_wrap=True)
+        errors.print(f"Error: study {name}, {for_options(str(failure))}", soft_wrap=True)
     _remove_stale_site([study for study in loaded if study.name in failures])
     if finished := [study for study in loaded if study.name not in failures]:
         _print_results(finished)

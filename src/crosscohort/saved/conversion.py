@@ -20,7 +20,7 @@ def like_training(
     frame: pd.DataFrame, manifest: Manifest, own: Conversion, sentinels: Collection[str]
 ) -> pd.DataFrame:
     """The table after the user's conversion, with the names that training gave its columns."""
-    notes = frame.attrs.get("notes", ())
+    notes, problems = frame.attrs.get("notes", ()), frame.attrs.get("problems", {})
     table = Conversion(rename=own.rename).apply(Table(frame))
     used = [name for text in own.derive.values() for name in Expression(text).columns]
     if used := list(match_columns(used, table.frame.columns).values()):
@@ -40,7 +40,10 @@ def like_training(
     displaced = set(match_columns(names.values(), frame.columns).values()) - set(names)
     frame = frame.drop(columns=list(displaced)).rename(columns=names)
     frame = frame.loc[:, ~frame.columns.duplicated()] if names else frame
-    frame.attrs = {"notes": [*notes, *table.notes]}
+    # The reader's messages give a line of the file, but only while a column is as it was read.
+    changed = match_columns(problems, [*own.rename, *own.recode, *own.derive])
+    problems = {names.get(name, name): why for name, why in problems.items() if name not in changed}
+    frame.attrs = {"notes": [*notes, *table.notes], "problems": problems}
     return frame
 
 

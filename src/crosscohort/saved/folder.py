@@ -20,6 +20,7 @@ from crosscohort.engine.nested import Predictor
 from crosscohort.errors import UserError, listing
 from crosscohort.files import read_json, write_json
 from crosscohort.saved import parts
+from crosscohort.saved.applicability import Applicability
 from crosscohort.saved.manifest import FORMAT, FORMAT_VERSION, Manifest
 from crosscohort.saved.model import SavedModel, library_versions
 from crosscohort.tables.roles import Roles
@@ -49,13 +50,16 @@ def save_model(
     with suppress(UserError):
         if same_model(existing := load_model(folder), model):
             return announced(existing, folder)
+    model.manifest.applicability = Applicability.of(predictor, held_out.data, held_out.plan.folds)
     return announced(replace(model, earlier=_write(model, folder)), folder)
 
 
 def same_model(saved: SavedModel, other: SavedModel) -> bool:
     """The same data, settings, performance and predictions. Boosters' files differ regardless."""
     first, second = (
-        one.manifest.model_dump(mode="json", exclude={"check", "files", "libraries"})
+        one.manifest.model_dump(
+            mode="json", exclude={"applicability", "check", "files", "libraries"}
+        )
         | {"recipe": repr(one.predictor.recipe)}
         for one in (saved, other)
     )

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from crosscohort.saved.applicability import Applicability
 from crosscohort.saved.features import Feature
 from crosscohort.tables.conversion import Conversion
 from crosscohort.tables.derived import Formula
@@ -37,6 +38,8 @@ class Manifest(BaseModel):
     """The predictors that those steps make."""
     formulas: dict[str, Formula]
     """Predictors that are computed from `features`."""
+    applicability: Applicability | None = None
+    """A summary of the training rows. Format 1 has none."""
     training_rows: int
     training_cohorts: list[str]
     data_hash: str

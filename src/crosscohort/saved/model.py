@@ -212,7 +212,7 @@ class SavedModel:
         if id_column and not match_columns([id_column], frame.columns):
             raise unknown("id column", id_column, frame.columns)
         inputs = match_inputs(frame, self.manifest, absent, as_list(sentinels))
-        inputs.refuse_recoded(as_list(allow))
+        inputs.refuse_faults(as_list(allow))
         notes = [*frame.attrs.get("notes", ()), *inputs.notes(), *self._cautions()]
         used = set(inputs.columns.values())
         others = used | set(match_columns([self.manifest.outcome or ""], frame.columns).values())
@@ -232,8 +232,18 @@ class SavedModel:
                 answers = answers.join(top_reasons(contributions, reasons))
             notes.append(note)
         # With no value at all, a prediction would describe the training medians and not the row.
-        answers = answers.mask(inputs.values.isna().all(axis=1), axis=0)
+        answers = answers.mask(inputs.empty, axis=0)
         answers["warnings"] = inputs.warnings()
+        if area := self.manifest.applicability:
+            distance = pd.Series(area.dissimilarity(self.predictor, predictors)).mask(inputs.empty)
+            answers["dissimilarity"] = distance
+            answers["applicable"] = (distance <= 1).astype("boolean").mask(inputs.empty)
+            if far := (distance > 1).sum():
+                notes.append(
+                    f"Outside the area of applicability: {far:,} of {len(distance):,} rows. They "
+                    "are further from the training data than nearly all held-out rows were, so "
+                    "the held-out performance does not cover them."
+                )
         table = with_ids(answers.reset_index(names="row"), ids, 1)
         return Scores(table, list(dict.fromkeys(notes)), inputs, contributions)
 

@@ -38,7 +38,9 @@ def read_file(
     ]
     text = {name for name in (id_column, manifest.cohort_column) if name}
     text |= own.old_names(text) | manifest.conversion.old_names(text)
-    read = partial(read_frame, path, categorical=manifest.names("category"), numeric=numeric)
+    read = partial(
+        read_frame, path, categorical=manifest.names("category"), numeric=numeric, refuse=False
+    )
     form = form.replace(sentinels=[*form.sentinels, *shared])
     frame = _by_best_mark(partial(read, text=text, **limits), form, manifest)
     names = [*(one.name for one in manifest.features), *manifest.conversion.rename, *own.rename]
@@ -51,23 +53,31 @@ def read_file(
 
 def as_in_training(
     given: pd.DataFrame, manifest: Manifest, sentinels: Collection[str] = ()
-) -> tuple[pd.DataFrame, list[str]]:
-    """Floats and labels, from columns that bear the features' names; and what was assumed."""
+) -> tuple[pd.DataFrame, list[str], dict[str, str]]:
+    """Floats and labels, from columns that bear the features' names; and what was assumed.
+
+    The last result says why a column is not numbers. Such a column comes back empty.
+    """
     groups = defaultdict(list)
     dtypes = given.dtypes.to_dict()
+    numbers = given[[name for name, dtype in dtypes.items() if dtype.kind in "fiub"]]
+    finite = set(numbers.columns[~np.isinf(numbers.to_numpy(float, na_value=0)).any(axis=0)])
     for feature in manifest.features:
         if feature.name in dtypes:
-            is_typed = feature.kind == "number" and dtypes[feature.name].kind in "fiub"
+            is_typed = feature.kind == "number" and feature.name in finite
             groups[feature.kind, is_typed, *feature.sentinels].append(feature)
-    parts, notes = [], []
+    parts, notes, problems = [], [], {}
     for (kind, is_typed, *codes), features in groups.items():
         names, codes = [one.name for one in features], [*codes, *sentinels]
         part = given[names]
         if not is_typed:
             role = {"numeric": names} if kind == "number" else {"categorical": names}
-            part = _by_best_mark(partial(tidy_frame, part, **role), Form(sentinels=codes), manifest)
+            tidy = partial(tidy_frame, part, refuse=False, **role)
+            part = _by_best_mark(tidy, Form(sentinels=codes), manifest)
             notes += part.attrs["notes"]
-            part = part.set_axis(names, axis=1)
+            unread = part.attrs["problems"]
+            problems |= unread
+            part = part.assign(**dict.fromkeys(unread, np.nan)).set_axis(names, axis=1)
         elif (coded := part.isin(_as_numbers(codes))).any(axis=None):
             notes.append(
                 f"Sentinel codes became missing values in {listing(part.columns[coded.any()])}."
@@ -78,7 +88,7 @@ def as_in_training(
             parts.append(as_features(part)[0])
         else:
             parts += [spelt_as_trained(part[one.name], one.categories) for one in features]
-    return pd.concat(parts, axis=1), notes
+    return pd.concat(parts, axis=1), notes, problems
 
 
 def without_codes(column: pd.Series, sentinels: Iterable[str]) -> pd.Series:

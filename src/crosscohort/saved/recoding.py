@@ -25,6 +25,8 @@ class Evidence(NamedTuple):
     """A mask of the rows concerned."""
     reason: str
     """It follows the column's name in a sentence."""
+    code: float | None = None
+    """The missing-value code, if that is what was found."""
 
 
 def recoding(column: pd.Series, feature: Feature) -> Evidence | None:
@@ -37,7 +39,7 @@ def recoding(column: pd.Series, feature: Feature) -> Evidence | None:
     training = _Training(feature.minimum, feature.median or 0, feature.maximum, feature.quartiles)
     if (code := _missing_code(filled, training)) is not None:
         reason = f"holds {code:g}, which looks like a code for a missing value"
-        return Evidence(values == code, reason)
+        return Evidence(values == code, reason, code)
     if _shifted_flag(filled, training):
         was = f"{training.low:g} or {training.high:g}"
         found = " or ".join(f"{value:g}" for value in np.unique(filled))

@@ -16,8 +16,9 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from crosscohort import __version__
-from crosscohort.errors import UserError
+from crosscohort.errors import UserError, for_options
 from crosscohort.saved import SavedModel, Scores
+from crosscohort.saved.inputs import Fault, UnfitTable
 from crosscohort.serve.uploads import Query, Upload, receive
 from crosscohort.tables.frames import write_frame
 
@@ -53,7 +54,9 @@ def create_app(model: SavedModel, *, most_bytes: int, hosts: Collection[str] | N
 
     @app.exception_handler(UserError)
     def bad_input(_: Request, error: UserError) -> Response:
-        return JSONResponse({"error": str(error)}, 422)
+        found = error.faults if isinstance(error, UnfitTable) else [Fault(str(error), {})]
+        faults = [{"message": for_options(one.message), "fixes": one.fixes} for one in found]
+        return JSONResponse({"error": for_options(str(error)), "faults": faults}, 422)
 
     @app.exception_handler(HTTPException)
     def refused(_: Request, error: HTTPException) -> Response:
@@ -80,18 +83,23 @@ def create_app(model: SavedModel, *, most_bytes: int, hosts: Collection[str] | N
     @app.get("/template.csv")
     def template() -> Response:
         manifest = model.manifest
-        names = [*filter(None, [manifest.id_column]), *(one.name for one in manifest.features)]
-        return _csv(pd.DataFrame(columns=names), "template.csv")
+        names = [manifest.id_column or "id", *(one.name for one in manifest.features)]
+        return _download(pd.DataFrame(columns=list(dict.fromkeys(names))), "template.csv")
 
     def answer(upload: Upload, query: Query) -> Response:
         with one_at_a_time:
             frame = upload.frame(model, query)
             options = query.model_dump(include={"reasons", "absent", "sentinels", "allow"})
-            scores = model.score(frame, **options)
+            options |= query.conversion.model_dump()
+            scores = model.score(frame, id_column=query.id, **options)
         if query.format == "csv":
-            return _csv(scores.table, "predictions.csv")
+            return _download(scores.table, "predictions.csv")
         body = {"predictions": _records(scores.table), "shap": _largest_contributions(scores)}
-        return JSONResponse(body | {"notes": scores.notes, "notice": NOTICE})
+        if query.format == "both":
+            body["csv"] = _csv(scores.table)
+        return JSONResponse(
+            body | {"notes": list(map(for_options, scores.notes)), "notice": NOTICE}
+        )
 
     @app.post("/predict")
     async def predict(request: Request) -> Response:
@@ -111,15 +119,20 @@ def _largest_contributions(scores: Scores) -> list[dict[str, float]] | None:
         return None
     values, names = scores.contributions.to_numpy(float), scores.contributions.columns.tolist()
     order = np.argsort(-np.abs(values), axis=1, kind="stable")[:, :_CHART_BARS]
-    unscored = scores.inputs.values.isna().all(axis=1)
     return [
         {} if blank else {names[at]: row[at] for at in largest if row[at]}
-        for row, largest, blank in zip(values, order, unscored, strict=True)
+        for row, largest, blank in zip(values, order, scores.inputs.empty, strict=True)
     ]
 
 
-def _csv(frame: pd.DataFrame, name: str) -> Response:
+def _csv(frame: pd.DataFrame) -> str:
     with TemporaryDirectory() as folder:
-        write_frame(frame, path := Path(folder, name))
-        disposition = {"Content-Disposition": f'attachment; filename="{name}"'}
-        return Response(path.read_bytes(), media_type="text/csv", headers=disposition)
+        write_frame(frame, path := Path(folder, "table.csv"))
+        text = path.read_bytes().decode()
+    # Without a byte order mark, Excel takes UTF-8 for the system's own code page.
+    return text if text.isascii() else f"\ufeff{text}"
+
+
+def _download(frame: pd.DataFrame, name: str) -> Response:
+    disposition = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(_csv(frame), media_type="text/csv", headers=disposition)

@@ -18,6 +18,7 @@ from crosscohort.errors import UserError
 from crosscohort.saved import SavedModel
 from crosscohort.saved.inputs import Absent
 from crosscohort.settings import Settings
+from crosscohort.tables.conversion import Conversion
 from crosscohort.tables.formats.grid import Form
 
 MOST_ROWS, MOST_CELLS = 10_000, 10_000_000
@@ -27,20 +28,30 @@ _FORM_KEYS = {"sheet", "encoding", "decimal", "transpose"}
 class Query(Settings):
     reasons: int = Field(default=3, ge=0, le=20)
     absent: Absent = "refuse"
-    format: Literal["json", "csv"] = "json"
+    format: Literal["json", "csv", "both"] = "json"
+    id: str | None = None
     sheet: str | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     transpose: bool = False
     sentinels: list[str] = []
     allow: list[str] = []
+    rename: list[str] = []
+    recode: list[str] = []
+    derive: list[str] = []
 
     @classmethod
     def of(cls, request: Request) -> Self:
-        """`sentinels` and `allow` may each be given several times."""
+        """A key that holds a list may be given several times."""
         given = request.query_params
-        lists = {key: given.getlist(key) for key in ("sentinels", "allow")}
+        lists = {
+            key: given.getlist(key) for key in ("sentinels", "allow", *Conversion.model_fields)
+        }
         return cls.parse(dict(given) | lists)
+
+    @property
+    def conversion(self) -> Conversion:
+        return Conversion.from_text(self.rename, self.recode, self.derive)
 
 
 @dataclass(frozen=True)
@@ -58,7 +69,13 @@ class Upload:
         with TemporaryDirectory() as folder:
             (path := Path(folder, self.name)).write_bytes(self.content)
             layout = Form.parse(form | {"sentinels": query.sentinels})
-            frame = model.read(path, form=layout, most_cells=MOST_CELLS)
+            frame = model.read(
+                path,
+                id_column=query.id,
+                form=layout,
+                conversion=query.conversion,
+                most_cells=MOST_CELLS,
+            )
         _check_size(len(frame), len(model.manifest.features))
         return frame
 

@@ -37,13 +37,15 @@ def read_frame(
     numeric: Collection[str] | None = None,
     form: Form | None = None,
     most_cells: int = MOST_CELLS,
+    refuse: bool = True,
 ) -> pd.DataFrame:
     """Read a table as its owner saved it. Every column comes back as numbers or as text.
 
     `text` columns are kept as written (`007`, `NA`). `categorical` ones are never numbers, but
     `NA` is missing there. A column that is only partly numbers is an error; if `numeric` is given,
     only those columns must be numbers, and any other such column stays text, with its message in
-    `attrs["problems"]`. Whatever was skipped or assumed is in `attrs["notes"]`.
+    `attrs["problems"]`; without `refuse`, all do. Whatever was skipped or assumed is in
+    `attrs["notes"]`.
     """
     path, form = Path(path), form or Form()
     if not path.is_file():
@@ -60,7 +62,7 @@ def read_frame(
         raise UserError(f"{path.name}: {error}") from None
     except (OSError, pa.ArrowException) as error:
         raise UserError(f"{path.name} cannot be read: {error!s:.200}") from None
-    return _typed(grid, path.name, form, text, categorical, numeric)
+    return _typed(grid, path.name, form, text, categorical, numeric, refuse)
 
 
 def tidy_frame(
@@ -70,6 +72,7 @@ def tidy_frame(
     categorical: Collection[str] = (),
     numeric: Collection[str] | None = None,
     form: Form | None = None,
+    refuse: bool = True,
 ) -> pd.DataFrame:
     """Type a table in memory as `read_frame` would. Every row is kept, and numbered from 0."""
     grid = from_frame(frame)
@@ -77,7 +80,7 @@ def tidy_frame(
         name_columns(grid)
     except UserError as error:
         raise UserError(f"The table: {error}") from None
-    return _typed(grid, "The table", form or Form(), text, categorical, numeric)
+    return _typed(grid, "The table", form or Form(), text, categorical, numeric, refuse)
 
 
 def _read_grid(
@@ -108,6 +111,7 @@ def _typed(
     text: Collection[str],
     categorical: Collection[str],
     numeric: Collection[str] | None,
+    refuse: bool,
 ) -> pd.DataFrame:
     found = match_columns([*text, *categorical, *form.categorical, *(numeric or ())], grid.names)
     for name in form.categorical:
@@ -121,7 +125,7 @@ def _typed(
     frame = typist.frame(kept, labels, numbers)
     problems = {name: f"{source}, {problem}" for name, problem in typist.problems.items()}
     for name, problem in problems.items():
-        if numeric is None or name in numbers:
+        if refuse and (numeric is None or name in numbers):
             raise UserError(problem)
     frame.attrs = {"notes": grid.notes + typist.notes, "problems": problems}
     return frame

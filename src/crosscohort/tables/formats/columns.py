@@ -106,7 +106,7 @@ class Typist:
         cells = self._blanked(name, cells, self._codes, "Sentinel codes")
         if pa.types.is_floating(cells.type) and pc.any(infinite := pc.is_inf(cells)).as_py():
             row = int(flags(infinite).argmax())
-            fix = f"Correct it, or list {cells[row]} under `sentinels` to make it missing."
+            fix = f"Correct it, or list {cells[row]} under `sentinels` (--sentinel) to blank it."
             self._problem(name, cells, row, f"which no model can use. {fix}")
         return cells if cells.null_count else whole(cells)
 
@@ -123,7 +123,7 @@ class Typist:
                 self._assumed["Numbers among words were read as categories in"].append(name)
             return _tidy(words)
         if len(reading.strays):
-            self._stray(name, reading)
+            self._stray(name, reading, must_be_numbers)
             return _tidy(words)
         if rival:
             if (settled := self._settle(name, reading, rival[0])) is None:
@@ -164,7 +164,8 @@ class Typist:
                 first.cells,
                 row,
                 f"which could be {first.values[row]:g} or {second.values[row]:g}. "
-                "Set `decimal` to '.' or ',', or save the numbers without thousands separators.",
+                "Set `decimal` (--decimal) to '.' or ',', or save the numbers without thousands "
+                "separators.",
             )
             return None
         chosen = first if first.mark in marks else second
@@ -188,17 +189,18 @@ class Typist:
                 marks.add(max(read, key=read.__getitem__))
         return marks
 
-    def _stray(self, name: str, reading: Reading) -> None:
+    def _stray(self, name: str, reading: Reading, must_be_numbers: bool) -> None:
         row, others = int(reading.strays[0]), len(reading.strays) - 1
         count = f" (the first of {others + 1:,} such cells)" if others else ""
         units = "If that row holds units, delete it. " if row == 0 and not others else ""
+        coded = "" if must_be_numbers else " or the column under `categorical` (--categorical)"
         self._problem(
             name,
             reading.cells,
             row,
             f"which is not a number{count}. {units}Write a plain number, <0.5 for a result below "
             "a limit, or nothing. To keep the file as it is, list the word under `sentinels` "
-            "(--sentinel) or the column under `categorical` (--categorical).",
+            f"(--sentinel){coded}.",
         )
 
     def _problem(self, name: str, cells: Cells, row: int, why: str) -> None:

@@ -89,7 +89,7 @@ def _choose_sheet(
         tables = [sheet for sheet, count in zip(tables, found, strict=True) if count == max(found)]
     if len(tables) > 1:
         names = listing(sheet.name for sheet in tables)
-        raise UserError(f"several sheets hold a table: {names}. Set `sheet` to one of them.")
+        raise UserError(f"several sheets hold a table: {names}. Choose with `sheet` (--sheet).")
     return tables[0]
 
 
