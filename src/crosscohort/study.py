@@ -216,6 +216,7 @@ class Task:
             for name in (other.outcome, other.subject, other.id, other.split.column)
         }
         reserved.add(self.study.spec.cohort)
+        self._spelt(self.spec.describe)
         data = build_dataset(self.table, self.spec, reserved=set(filter(None, reserved)))
         title = outcome = str(self.spec.outcome)
         if data.classes:
@@ -283,12 +284,17 @@ class Task:
 
     def columns(self, names: Iterable[str], data: Dataset | None = None) -> pd.DataFrame:
         """Columns of the table, for the rows of `data`. Levels of under five people are merged."""
-        frame, names, data = self.table.frame, list(names), self.data if data is None else data
-        found = match_columns(names, frame.columns)
-        for name in set(names) - set(found):
-            raise unknown("column", name, frame.columns)
-        chosen = frame[list(found.values())].iloc[data.features.index]
+        data = self.data if data is None else data
+        chosen = self.table.frame[self._spelt(names)].iloc[data.features.index]
         return shareable_columns(chosen, data.subject)
+
+    def _spelt(self, names: Iterable[str]) -> list[str]:
+        """As the table spells them, each once."""
+        names, columns = list(names), self.table.frame.columns
+        found = match_columns(names, columns)
+        for name in set(names) - set(found):
+            raise unknown("column", name, columns)
+        return list(dict.fromkeys(found.values()))
 
     @property
     def recipes(self) -> list[Recipe]:

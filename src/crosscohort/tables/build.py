@@ -134,7 +134,8 @@ def spelt_as_in_table(roles: Roles, columns: Collection[str]) -> Roles:
     single = {
         key: name for key in ("outcome", "cohort", "subject", "id") if (name := getattr(roles, key))
     }
-    lists = {key: getattr(roles, key) for key in ("predictors", "exclude", "categorical", "allow")}
+    several = "predictors", "exclude", "describe", "categorical", "allow"
+    lists = {key: getattr(roles, key) for key in several}
     found = match_columns(chain(single.values(), *lists.values(), roles.where), columns)
     return roles.model_copy(
         update={key: found.get(name, name) for key, name in single.items()}
@@ -259,14 +260,15 @@ def _predictors(
     table: Table, roles: Roles, named: list[str], reserved: Collection[str]
 ) -> tuple[list[str], list[str]]:
     columns = list(table.frame.columns)
-    if clashing := [name for name in roles.predictors if name in named]:
+    if clashing := [name for name in roles.predictors if name in (*named, *roles.describe)]:
         raise UserError(f"{listing(clashing)} cannot be a predictor and have another role too.")
     candidates = expand(roles.predictors or table.blocks, columns, table.blocks) or columns
     excluded = set(expand(roles.exclude, columns, table.blocks))
     spelt = {match_columns([name], columns).get(name, name) for name in reserved}
     elsewhere = spelt.intersection(candidates) - {*named, *roles.predictors, *excluded}
     origin = {table.attachments.get("stacked")} & set(candidates) - {*named, *roles.predictors}
-    barred = {*named, *excluded, *elsewhere, *origin}
+    described = set(roles.describe).intersection(candidates) - {*named}
+    barred = {*named, *excluded, *elsewhere, *origin, *described}
     if not (predictors := [name for name in candidates if name not in barred]):
         raise UserError("No column is left to use as a predictor.")
     asked = set(expand(set(roles.predictors) - set(table.blocks), columns, {}))
@@ -277,6 +279,7 @@ def _predictors(
         predictors = [name for name in predictors if name not in left_out]
     reasons = {
         "Excluded on request": excluded,
+        "Not predictors, as they only describe the participants": described,
         "Not predictors, as other tasks use them": elsewhere,
         "Not a predictor, as it names the tables that were stacked": origin,
     }

@@ -56,6 +56,9 @@ class Roles(Settings):
     """Columns, blocks or patterns such as `gene_*`. By default, every column without a role."""
     exclude: Names = []
     """Columns, blocks or patterns that are not predictors."""
+    describe: Names = []
+    """Columns that describe people or samples, and are never predictors. They give the table of
+    participants, and each is checked for whether it gives the outcome away."""
     categorical: Names = []
     """Numeric columns that hold codes. Text columns are always categorical."""
     allow: Names = []
