@@ -4,12 +4,20 @@ study:
   name: amplicon
   title: 16S reads in irritable bowel syndrome
   question: Does a reference-free model of 16S reads recognise irritable bowel syndrome in new studies?
+  original: |
+    BreCol (github.com/jedick/BreCol) classifies cancer from reads of the bacterial 16S gene without a taxonomic database. It counts each four-letter word of DNA (a tetramer), or clusters the reads, and tests its models on studies published later.
   background: |
-    BreCol (github.com/jedick/BreCol) classifies cancer from 16S reads without a taxonomic database, and tests on later studies. Its reads are a 13 GB download, so this study applies the same methods to real reads that are small enough to fetch. The disease here is irritable bowel syndrome (IBS), not cancer.
+    BreCol's reads are a 13 GB download, so we apply the same methods to real reads that are small enough to fetch. The disease here is irritable bowel syndrome (IBS), not cancer.
 
-    The data are ten studies that MetaIBS (github.com/bio-datascience/MetaIBS) denoised into sequence variants. They differ in platform, in region of the gene and in their share of cases. Seven form the development set. Fukui, Liu and the American Gut Project (AGP) are the holdout. The headline is an untuned SVM, fitted on every development run. The chapter on read models sets a fifth of those runs aside for testing, and chooses among tuned models.
+    The data are ten studies that MetaIBS (github.com/bio-datascience/MetaIBS) denoised into sequence variants. They differ in platform, in region of the gene and in their share of cases. Seven form the development set. Fukui, Liu and the American Gut Project (AGP) are the holdout. The headline is an untuned support vector machine (SVM), fitted on every development run. The chapter on read models sets a fifth of those runs aside for testing, and chooses among tuned models.
 
     Twenty-four raw FASTQ files from two colorectal cancer studies serve as a worked example, from files to a model. They are too few to support a finding.
+  left_out:
+    - >-
+      The pretrained HyenaDNA and SetBERT networks, whose checkpoints could not be fetched. We
+      train small ones from scratch.
+    - >-
+      A sweep of HyenaDNA's context length. Each length is a separate run.
   limits:
     - Nothing here confirms or refutes BreCol's figures for cancer.
     - The holdout is a fixed set of studies, but unlike BreCol's it is not defined by a date.
@@ -51,4 +59,4 @@ study:
   tetramers:
     describe: [region, platform]
     example: colorectal
-  chapters: [01_data_preparation, 02_descriptive_statistics, 03_grouped_cv, 13_tetramer_models, 14_sequence_networks, 15_reporting]
+  chapters: ["01", "03", "13", "14"]

@@ -4,19 +4,24 @@ study:
   name: brecol
   title: BreCol, cancer from 16S reads
   question: Do microbiome classifiers of breast and colorectal cancer hold up in studies published later?
+  original: |
+    BreCol (github.com/jedick/BreCol) gathers 2,040 runs of the bacterial 16S gene in stool, from 26 studies of breast and colorectal cancer. The 14 studies published before 2023 form the development set, and the 12 since then the holdout. It asks two questions: cancer or healthy, and, among cancers, breast or colorectal. It chose its feature set on its test runs, and for cancer type it headlines the classifier that did best on the holdout.
   background: |
-    BreCol (github.com/jedick/BreCol) gathers 2,040 stool 16S runs from 26 studies of breast and colorectal cancer. The 14 studies published before 2023 form the development set, and the 12 since then the holdout. It asks two questions: cancer or healthy, and, among cancers, breast or colorectal.
+    The reads are public, but BreCol's copy is 13 GB, and we did not download it. We rebuilt the design and its split from the list of runs, and measured what knowing only a run's study would score. Each model score on these pages is quoted from BreCol, and labelled as published. The same methods run on real reads in our study of irritable bowel syndrome.
 
-    The list of runs is small, so the design and its split are always rebuilt here. The reads are public too, but BreCol's copy is 13 GB, and nothing fetches them unasked. After "crosscohort download brecol", the same parameter file fits every model. Until then, each model score on these pages is quoted from BreCol, and labelled as published.
-
-    With the reads, the feature set and the classifier are chosen by leaving development studies out. BreCol chose the feature set on its test runs, and for cancer type it headlines the classifier that did best on the holdout.
+    After "crosscohort download brecol", the same parameter file fits every model, choosing the feature set and the classifier by leaving development studies out.
+  left_out:
+    - >-
+      Tuning on its validation runs, which come from the training studies. We choose by leaving
+      whole studies out.
+    - >-
+      Each study's country, which is not in BreCol's data files.
   limits:
     - Our models have run on this design with generated reads only, and no download from the real archive has been tried.
     - The published AUCs have no intervals, and take all runs together, which rewards recognising the study.
     - Each study covers one cancer, so cancer type cannot be told apart from study, and its holdout has in effect 12 observations.
     - The archive serves forward and reverse reads apart, and reads are drawn in one pass, so the sampled reads will not be BreCol's own.
     - The partition follows the year of publication, which is not the year of collection.
-  contrast: {optimistic: diagnosis_svm_on_cap_5_test_auc, sound: diagnosis_svm_on_cap_5_holdout_auc, note: "test runs, or new studies"}
   published:
     - {measure: Training runs, value: "865", fact: train_runs}
     - {measure: Validation runs, value: "124", fact: validation_runs, why: "Not used here, as tuning leaves whole studies out of the training runs."}

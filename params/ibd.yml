@@ -6,14 +6,26 @@ study:
   question: >-
     Can gut bacteria tell Crohn's disease from ulcerative colitis, or either from no IBD, in a
     study that the model has never seen?
-  background: |
+  original: |
     Crohn's disease (CD) and ulcerative colitis (UC) are the two main forms of inflammatory bowel disease (IBD). They are treated differently, and can be hard to tell apart even by endoscopy, so a test on stool would be welcome.
 
-    The original analysis, Kingsolima/microbiome-disease-predictor, first reported an AUC above 0.9 from a random split. Its author withdrew that figure, held out whole projects instead, and listed what remained to be tried: other taxonomic ranks, other fold seeds, batch correction inside the folds, and more cohorts. This study and its shotgun companion try them all.
+    The original analysis, Kingsolima/microbiome-disease-predictor, trained a boosted model on gut bacteria from the GMrepo database, and first reported an AUC above 0.9 from a random split. Its author withdrew that figure, held out whole projects instead, and listed what remained to be tried: other taxonomic ranks, other fold seeds, batch correction inside the folds, and more cohorts.
+  background: |
+    The original's tables are not redistributed, so we ask its questions of other data: ten studies that sequenced the bacterial 16S gene in stool and biopsies, harmonised to genus level in biobakery/ibd_paper. They name each person, which GMrepo does not, so a person's samples can be kept together. Two of them recruited from one cohort, PRISM, and count here as one. The leak audit adds the stool metagenomes of HMP2, the original's largest project. This study and its shotgun companion try everything on the author's list.
 
-    The original's GMrepo tables are not redistributed, so this study asks its questions of other data: ten 16S studies of stool and biopsies, harmonised to genus level in biobakery/ibd_paper. They name each person, which GMrepo does not. Two of them recruited from one cohort, PRISM, and count here as one. The leak audit adds the stool metagenomes of HMP2, the original's largest project.
-
-    The model is the microbiome preset: extra trees averaged with ridge regression, on the logarithms of common taxa, with people and each study's classes weighted equally. The preset was developed on these data and the shotgun study's, so its margin over other models is optimistic here.
+    The model is the microbiome preset: extra trees averaged with ridge regression, on the logarithms of common taxa, with people and each study's classes weighted equally. The preset was developed on these data and the shotgun study's, so its margin over other models is optimistic here. The original's own recipe runs beside it.
+  left_out:
+    - >-
+      Its GMrepo tables, which were not available. Its recipe for them has run on generated files
+      only.
+    - >-
+      Diet, drugs and disease activity as predictors, which the cohorts record too unevenly.
+    - >-
+      Training on shotgun data and testing on 16S. The two collections name genera from different
+      taxonomies, so each is a study of its own.
+    - >-
+      Comparing transforms and class weights by accuracy and recall. We compare them by paired
+      AUC, since calls also depend on the threshold.
   limits:
     - This is not a diagnostic test. Most patients were already diagnosed and treated, and drugs, surgery, diet and disease activity all alter the microbiome.
     - Only four studies hold both CD and UC, and one of them (Pouchitis) sampled people after surgery. Intervals are wide because studies are few, whatever the number of samples.

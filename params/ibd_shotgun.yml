@@ -6,12 +6,23 @@ study:
   question: >-
     Can species in stool metagenomes recognise inflammatory bowel disease (IBD), and its form, in
     a project that the model has never seen, and do they travel better than genera?
+  original: |
+    The original analysis, Kingsolima/microbiome-disease-predictor, told Crohn's disease (CD) from ulcerative colitis (UC) by the species in stool metagenomes, in which all of a sample's DNA is sequenced. It left open whether genera would generalise better, alone or beside species.
   background: |
-    The original analysis, Kingsolima/microbiome-disease-predictor, used species from shotgun metagenomes, and left open whether genera would generalise better, alone or beside them. This study tries species, genera and both on seven public shotgun projects, profiled at both ranks in whchenlab/GMModels.
+    Its tables are not redistributed, so we try species, genera and both on seven public shotgun projects, profiled at both ranks in whchenlab/GMModels.
 
-    That source splits some projects into a Crohn's disease (CD) file and an ulcerative colitis (UC) file, which list different taxa and repeat the same controls. Stacked carelessly, a zero could reveal the file, and so the diagnosis. Here a project keeps only the taxa that all its files list, and each control counts once.
+    That source splits some projects into a CD file and a UC file, which list different taxa and repeat the same controls. Stacked carelessly, a zero could reveal the file, and so the diagnosis. Here a project keeps only the taxa that all its files list, and each control counts once.
 
     The model is the microbiome preset, on species. The preset was developed on these data and the 16S study's, so its margin over other models is optimistic here.
+  left_out:
+    - >-
+      Its GMrepo tables, which were not available. Its recipe for them has run on generated files
+      only.
+    - >-
+      Diet, drugs and disease activity as predictors, which the cohorts record too unevenly.
+    - >-
+      Training on shotgun data and testing on 16S. The two collections name genera from different
+      taxonomies, so each is a study of its own.
   limits:
     - This is not a diagnostic test. Healthy volunteers are easier to tell from patients than the people whom a clinic must sort.
     - People are unknown in four projects, where each sample counts as a person. Projects from one centre may also share people.

@@ -6,18 +6,25 @@ study:
   question: >-
     Can a routine examination, with no insulin assay, find insulin resistance in adults without
     diabetes, in survey years and ethnic groups that the model has never seen?
-  background: |-
-    Insulin resistance comes before type 2 diabetes, but finding it takes a fasting insulin assay that routine panels leave out. The published study (changlabtw/CrossIR on GitHub) predicts it, as HOMA-IR above 2.5, from age, sex and 14 routine measurements expanded to 241 features. It trains on the US and Korean national surveys, NHANES and KNHANES, and then labels Taiwan Biobank.
-
-    The Korean and Taiwanese data must be obtained from their holders, so this study uses the ten NHANES cycles of 1999 to 2018, each as a cohort. The last three, which the published study did not use, also stand in for the unlabelled cohort: a model saved from the first seven scores them with insulin hidden.
+  original: |
+    Insulin resistance, in which the body responds poorly to insulin, comes before type 2 diabetes. Finding it takes a fasting insulin assay that routine panels leave out. The published study (changlabtw/CrossIR on GitHub) predicts it, as an index (HOMA-IR) above 2.5, from age, sex and 14 routine measurements expanded to 241 features. It trains on the US and Korean national surveys, NHANES and KNHANES, and then labels Taiwan Biobank.
+  background: |
+    The Korean and Taiwanese data must be obtained from their holders, so we use the ten NHANES cycles of 1999 to 2018, each as a cohort. The last three, which the published study did not use, also stand in for the unlabelled cohort: a model saved from the first seven scores them with insulin hidden.
 
     NHANES changed its insulin assay several times, so one cut-off means different things in different years. Here insulin and glucose are put on one scale with the CDC's equations. People who were pregnant, had not fasted or had results in the diabetic range are excluded. The top 20 features are chosen inside each training fold, and probabilities are calibrated. The published protocol runs once, as a labelled replication.
 
     Glucose is both a predictor and half of the label, so chance is too low a bar. Every model is set beside logistic regression and three scores that need no training.
+  left_out:
+    - >-
+      KNHANES and Taiwan Biobank. Their designs have run on generated files only.
+    - >-
+      The Bayesian search for settings. The replication uses those that it found.
+    - >-
+      Tests of normality, which used fitted parameters and so gave invalid p-values.
   limits:
     - Every cycle comes from one country and one survey. Transfer between cycles, or between ethnic groups within the US, is an easier test than transfer to Korea or Taiwan.
     - HOMA-IR is itself a surrogate for insulin resistance, measured once, and 2.5 is a convention.
-    - The CDC's bridging equations are regressions. They align the assays on average, and not for each person. What drift remains between cycles may be in the assays or in the population, and good calibration overall can hide it, so read chapter 03 cycle by cycle.
+    - The CDC's bridging equations are regressions. They align the assays on average, and not for each person. What drift remains between cycles may be in the assays or in the population, and good calibration overall can hide it, so read the calibration cycle by cycle.
     - Survey weights are used for prevalence only. Performance describes the sample, which over-represents minorities and older people.
     - NHANES identifies Asian participants only from 2011. Before that they count as Other, so a difference in their calibration is mixed up with the drift between cycles.
 

@@ -6,12 +6,19 @@ study:
   question: >-
     Can soil chemistry, climate and land use tell where Listeria lives, in places that were never
     sampled?
+  original: |
+    Listeria is a genus of bacteria that lives in soil and reaches food from there, so a map of risk could tell inspectors where to sample first. The original analysis (tkinley/Listeria-CatBoost-Predictor on GitHub) trained CatBoost on a survey of soil across the contiguous United States in 2017 and 2018, and tested it on cells of a 0.25° grid. It stopped its booster on the fold that it then scored, and chose its threshold on the scored predictions.
   background: |
-    Listeria lives in soil and reaches food from there, so a map of risk could tell inspectors where to sample first. The data are a survey of soil across the contiguous United States in 2017 and 2018, published in the Cornell Food Safety AI Repository. A sample is positive if any Listeria species was isolated from it. The 34 predictors describe its position, soil chemistry, climate and surrounding land cover.
+    We use the same survey, published in the Cornell Food Safety AI Repository. A sample is positive if any Listeria species was isolated from it. The 34 predictors describe its position, soil chemistry, climate and surrounding land cover.
 
-    There are no cohorts here, but samples were taken in clusters, and neighbours share their soil and weather. Cells of a 0.25° grid therefore stand in for cohorts, and no cell is on both sides of a split.
-
-    The original analysis (tkinley/Listeria-CatBoost-Predictor on GitHub) used the same cells. It stopped its booster on the fold that it then scored, and chose its threshold on the scored predictions. Here the number of rounds is fixed beforehand, and the threshold and calibration are learned inside each training fold. The spatial chapter reruns the original protocol for comparison, and adds the tests that its authors listed as missing.
+    There are no cohorts here, but samples were taken in clusters, and neighbours share their soil and weather. The grid's cells therefore stand in for cohorts, and no cell is on both sides of a split. To repair the two leaks, the number of rounds is fixed beforehand, and the threshold and calibration are learned inside each training fold. The spatial chapter reruns the original protocol for comparison, and adds the harder tests that its authors listed as missing.
+  left_out:
+    - >-
+      Testing in another year or survey. There is one survey, so the spatial chapter holds out its
+      latest samples.
+    - >-
+      A map of a random split beside a grid split, which would show each sample's place. We give
+      the distance between training and test samples.
   limits:
     - >-
       Soil chemistry was measured for every positive sample but under half of the negative ones.
@@ -95,7 +102,6 @@ study:
     - random_forest
 
   chapters: ["01", "02", "03", "05", "07", "11"]
-  key_chapter: "11"
   ablation:
     seeds: 10
     variants:

@@ -4,20 +4,17 @@ study:
   name: methylation
   title: Differential methylation
   question: Do the CpGs that differ between two groups still differ once the groups' make-up is allowed for?
+  original: |
+    Methylation is a chemical mark on DNA, measured at sites called CpGs. The insulin-resistance study (changlabtw/CrossIR on GitHub) ends by comparing it between 246 people whom its model calls insulin resistant and 953 whom it does not. It tests each CpG alone, adjusts for nothing, and reports 22. Yet the groups differ in sex, and a blood sample is a mixture of cells, each kind with its own methylation.
   background: |
-    The insulin-resistance study (changlabtw/CrossIR on GitHub) ends by comparing DNA methylation
-    between 246 people whom its model calls insulin resistant and 953 whom it does not. It tests
-    each CpG alone, adjusts for nothing, and reports 22. Yet the groups differ in sex, and a
-    blood sample is a mixture of cells, each kind with its own methylation.
+    Those arrays belong to Taiwan Biobank and need an application, so we run the same analysis on public blood arrays. GSE42861, as the omicwas package ships it, has 500 randomly chosen 450K CpGs in 336 people with rheumatoid arthritis and 322 controls, with sex, age, smoking and the fractions of seven kinds of blood cell. The published test stands beside a moderated linear model, which is fitted with no covariates, with the personal ones, and with the cells too.
 
-    Those arrays belong to Taiwan Biobank and need an application, so the same analysis runs here
-    on public blood arrays. GSE42861, as the omicwas package ships it, has 500 randomly chosen
-    450K CpGs in 336 people with rheumatoid arthritis and 322 controls, with sex, age, smoking and
-    the fractions of seven kinds of blood cell. The published test stands beside a moderated linear
-    model, which is fitted with no covariates, with the personal ones, and with the cells too.
-
-    That subset is already clean, so the filters are also shown on the wateRmelon package's melon
-    data: 12 arrays with detection p-values, missing readings and every kind of probe.
+    That subset is already clean, so the filters are also shown on the wateRmelon package's melon data: 12 arrays with detection p-values, missing readings and every kind of probe.
+  left_out:
+    - >-
+      Enrichr, an online service. Enrichment runs offline, against the genes that were tested.
+    - >-
+      Gene aliases. Symbols are shown as the manifest gives them.
   limits:
     - The disease, people and array are not the published study's. Its 22 CpGs are neither confirmed nor refuted here.
     - Five hundred random CpGs are a thousandth of the array. They can show confounding, but will miss the few sites with an effect of their own, and cover too few genes for a strong test of gene sets.
@@ -60,8 +57,3 @@ study:
         [sex, age, smoking, CD4 T cells, CD8 T cells, monocytes, B cells, NK cells, eosinophils]
     further_tasks: [melon]
   chapters: [09_methylation]
-  contrast:
-    measure: CpGs that differ between the groups
-    optimistic: hits_unadjusted_masked
-    sound: hits_cell_adjusted_masked
-    note: unadjusted, or adjusted for blood cells

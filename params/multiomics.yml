@@ -6,14 +6,20 @@ study:
   question: >-
     Does combining metabolites, gut bacteria and clinical data detect colorectal cancer better
     than the best of them alone?
+  original: |
+    Cohorts often measure several kinds of thing in each person. Combining them might predict better, or might show what the measurements have in common. These are separate questions, with separate answers.
+
+    The original analysis, by Riya Shet, asked both about colorectal (bowel) cancer in 4,596 people in UK Biobank, using blood metabolites, blood biochemistry and diet. Biochemistry alone predicted well, fusion added almost nothing, and the blocks shared an axis of HDL cholesterol. It filled the gaps in biochemistry with each class's own median before cross-validating, which writes the diagnosis into the predictors.
   background: |
-    Cohorts often measure several things in each person. Combining them might predict better, or might show what the measurements have in common. These are separate questions, with separate answers.
-
-    The original analysis, by Riya Shet, asked both of 4,596 people in UK Biobank, using blood metabolites, blood biochemistry and diet. Biochemistry alone predicted well, fusion added almost nothing, and the blocks shared an axis of HDL cholesterol. It filled the gaps in biochemistry with each class's own median before cross-validating, which writes the diagnosis into the predictors.
-
-    UK Biobank needs an application, so this study applies the same design to a public cohort: Yachida and colleagues' 150 people with colorectal cancer and 127 healthy people, as curated in borenstein-lab/microbiome-metabolome-curated-data. Its blocks are faecal metabolites, gut genera, and age, sex, BMI, smoking and alcohol. Those with access can run the original design from params/restricted/multiomics_ukb.yml.
+    UK Biobank needs an application, so we apply the same design to a public cohort: Yachida and colleagues' 150 people with colorectal cancer and 127 healthy people, as curated in borenstein-lab/microbiome-metabolome-curated-data. Its blocks are faecal metabolites, gut genera, and age, sex, BMI, smoking and alcohol. Those with access can run the original design from params/restricted/multiomics_ukb.yml.
 
     For comparison with the markers found here, Yu and colleagues (Gut, volume 66, page 70) tied species of Fusobacterium, Peptostreptococcus, Parvimonas and Solobacterium to this cancer in other people, from China.
+  left_out:
+    - >-
+      Its table of markers and papers. No citation is bundled, but you can give your own evidence
+      file.
+    - >-
+      A Venn diagram. A table gives the overlap beside what chance would give.
   limits:
     - There is one cohort, so every figure is internal validation. Nothing here shows that the model works elsewhere.
     - The people, specimens and assays all differ from the original's. The comparison is of methods and conclusions, not of numbers.
@@ -85,9 +91,5 @@ study:
 
   chapters: ["01", "02", "03", "12"]
   key_chapter: "12"
-  contrast:
-    optimistic: per_class_imputation_auc
-    sound: in_fold_imputation_auc
-    note: "one cohort: added gaps filled by class, or in-fold"
   fusion:
     imputation_leak: true

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from crosscohort import Study, load_model
-from crosscohort.book.pages import opening_page
+from crosscohort.book.opening import opening_page
 from crosscohort.chapters.ablation.variants import vary
 from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe

@@ -24,6 +24,7 @@ _PUBLIC = {
         "calibration_plot",
         "confusion_plot",
     ],
+    "report.journal": ["journal_files"],
     "errors": ["UserError"],
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -21,6 +21,7 @@ from crosscohort.errors import UserError
 from crosscohort.outputs import Outputs
 from crosscohort.parameters import NAME, Parameters
 from crosscohort.report import html, kernel, style
+from crosscohort.report.journal import journal_files
 from crosscohort.report.latex import latex_table
 from crosscohort.report.words import slug
 from crosscohort.stats.auc import Estimate
@@ -193,6 +194,9 @@ class Chapter:
         assert isinstance(figure, Figure)
         self.write("figures", f"{name}.png", self._figures.picture(figure))
         self.write("figures", f"{name}.svg", style.svg(figure))
+        if self.study.spec.journal_figures:
+            for ending, content in journal_files(figure).items():
+                self.write("figures/journal", f"{name}-{ending}", content)
         numbers, title = _with_index(numbers), style.title_of(figure)
         if row_level:
             self.rows(name, numbers)

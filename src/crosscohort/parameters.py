@@ -49,7 +49,7 @@ class Published(Settings):
 
 
 class Contrast(Settings):
-    """Two facts for the front page's figure, where no random split stands beside a headline."""
+    """Two facts that the study's opening page sets side by side."""
 
     optimistic: str
     """The fact that a flawed analysis gives. If the run lacks it, its `published` value is used."""
@@ -58,7 +58,7 @@ class Contrast(Settings):
     note: str
     """What the two are, in a few words."""
     measure: str | None = None
-    """The axis label, if they are not AUCs."""
+    """What they measure, if they are not AUCs."""
 
 
 class StudySpec(Design):
@@ -73,14 +73,20 @@ class StudySpec(Design):
     """The title of the study's opening page."""
     question: str = ""
     """The question, in a sentence."""
+    original: str = ""
+    """If the study repeats a published one: paragraphs on what that did."""
     background: str = ""
     """Paragraphs on the data and the design."""
     limits: list[str] = []
     """What the study cannot show."""
+    left_out: list[str] = []
+    """What the original did or proposed and this study does not, each with its reason."""
     published: list[Published] = []
     """Published figures to set beside ours."""
     contrast: Contrast | None = None
-    """The study's pair on the front page; by default a random split and the headline."""
+    """A flawed and a repaired result, for the opening page."""
+    journal_figures: bool = False
+    """Also save each figure as PDF and 300 dpi PNG at column widths, in `figures/journal`."""
     tasks: dict[str, TaskSpec] = {}
     """Questions by name; the first is the primary one. Without any, the study is one task."""
     chapters: list[str] = Field(

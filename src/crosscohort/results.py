@@ -53,8 +53,18 @@ def write_summary(folder: Path, chapters: Iterable[str], run: dict[str, Any]) ->
             "tasks": {k: v for record in current.values() for k, v in record["tasks"].items()},
             "facts": {k: v for record in current.values() for k, v in record["facts"].items()},
             "answers": {name: record["answer"] for name, record in current.items()},
+            "sources": _sources(name for record in current.values() for name in record["inputs"]),
         }
         outputs.write_json(folder / SUMMARY, summary, SUMMARY)
+
+
+def _sources(inputs: Iterable[str]) -> dict[str, list[str]]:
+    """The repositories of the public files that were read, each with its terms."""
+    names = {name.removeprefix(PUBLIC) for name in inputs if name.startswith(PUBLIC)}
+    terms: dict[str, set[str]] = {}
+    for source in (registry.sources()[name] for name in sorted(names)):
+        terms.setdefault(source.repository, set()).add(source.terms)
+    return {repository: sorted(stated) for repository, stated in terms.items()}
 
 
 def chapter_summaries(folder: Path, chapters: Iterable[str]) -> str:

@@ -26,4 +26,4 @@ def test_the_first_lesson_comes_first_and_is_not_quoted_as_a_finding(tmp_path, m
     assert [len(part["chapters"][0]["sections"]) for part in (a, b)] == [1, 2]
     front = read_page(tmp_path / "book/studies/overview.html")
     assert front.select(f'a[href="studies/a/{FIRST_LESSON}.html"]')
-    assert [quoted.text for quoted in front("dd")] == ["A finding."] * 2
+    assert [quoted.text.split("? ")[1] for quoted in front("dd")] == ["A finding."] * 2

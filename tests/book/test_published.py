@@ -11,8 +11,8 @@ import pytest
 
 from crosscohort import resources
 from crosscohort.book.cells import code_of, parameters_of, with_header
+from crosscohort.book.opening import headline_of, opening_page, ours, range_of
 from crosscohort.book.overview import pair_of
-from crosscohort.book.pages import headline_of, opening_page, ours, range_of
 from crosscohort.book.python_reference import python_reference
 from crosscohort.book.reference import parameter_reference, source_reference
 from crosscohort.study import Study

@@ -27,6 +27,18 @@ _CHAPTER = re.compile(r"book/studies/[^/]+/(\d\d_[^/]+)")
 _GITHUB = re.compile(
     r"(?:\w+://)?(?:[^/]*@)?github\.com(?::\d+/|[:/])([\w-]+/[\w.-]+?)(?:\.git)?/?"
 )
+# Sphinx cuts each result's excerpt from the page's text, code and all.
+_SEARCH_WITHOUT_CODE = """
+document.addEventListener("DOMContentLoaded", () => {
+  const toText = Search.htmlToText;
+  Search.htmlToText = (markup, anchor) => {
+    const page = new DOMParser().parseFromString(markup, "text/html");
+    const code = ".cell_input, details.hide, .cc-result, .cc-links, .highlight";
+    page.querySelectorAll(code).forEach((element) => element.remove());
+    return toText(page.documentElement.outerHTML, anchor);
+  };
+});
+"""
 
 
 def is_checkout(root: Path) -> bool:
@@ -129,7 +141,13 @@ def _write_downloads(app: "Sphinx", error: Exception | None) -> None:
         write_wheel(root, Path(app.outdir))
 
 
+def _keep_code_out_of_search(app: "Sphinx", name: str, *_: object) -> None:
+    if name == "search":
+        app.add_js_file(None, body=_SEARCH_WITHOUT_CODE)
+
+
 def setup(app: "Sphinx") -> dict[str, bool]:
     app.connect("source-read", _read_chapter)
+    app.connect("html-page-context", _keep_code_out_of_search)
     app.connect("build-finished", _write_downloads)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

@@ -10,7 +10,7 @@ from crosscohort import resources, results
 from crosscohort.book.cells import with_prose
 from crosscohort.book.execute import is_current
 from crosscohort.book.extension import is_checkout, repository_source
-from crosscohort.book.pages import opening_page
+from crosscohort.book.opening import opening_page
 from crosscohort.book.python_reference import python_reference
 from crosscohort.book.reference import parameter_reference, source_reference
 from crosscohort.book.site import STUDIES, summary_of, write_contents, write_study

@@ -13,8 +13,9 @@ import yaml
 from crosscohort import resources
 from crosscohort.book.execute import executed_path, software_digest
 from crosscohort.book.extension import install_source, repository
+from crosscohort.book.opening import Summary, chapter_title, opening_page
 from crosscohort.book.overview import FIRST_LESSON, prominence, write_overview
-from crosscohort.book.pages import Summary, chapter_pages, chapter_title, opening_page
+from crosscohort.book.pages import chapter_pages
 from crosscohort.cache import digest, file_digest, source_digest
 from crosscohort.files import read_json, write_bytes, write_json, write_text
 from crosscohort.outputs import Outputs
@@ -23,6 +24,20 @@ from crosscohort.study import Study
 
 STUDIES = "book/studies"
 _SOURCES = ("_config.yml", "_toc.yml", "book/*.md", "book/manual/*.md", "book/static/*.css")
+_OWN_FRONT_PAGE = """\
+# Will it work in a cohort it has never seen?
+
+This site reports one run of crosscohort, which tests a model on whole cohorts (studies, hospitals
+or areas) that were kept out of its training. The AUC is the chance that the model scores a case
+above a non-case: 0.5 is guessing and 1 is perfect.
+
+```{raw} html
+:file: studies/overview.html
+```
+
+[Methods](manual/methods.md) says how the numbers are made, [Limits](manual/limits.md) what they
+cannot show, and the [glossary](manual/glossary.md) what the terms mean.
+"""
 
 
 class BuildFailed(Exception):
@@ -50,7 +65,7 @@ def write_study(study: Study, folder: Path) -> None:
 
 def write_contents(studies: Mapping[str, tuple[StudySpec, Summary]], root: Path) -> None:
     """The front page's overview, and a part per study after the first part of `_toc.yml`."""
-    studies = dict(sorted(studies.items(), key=lambda study: prominence(*study[1]), reverse=True))
+    studies = dict(sorted(studies.items(), key=lambda one: prominence(one[1][1]), reverse=True))
     # The most prominent study that has the first lesson lends it to the first part.
     taught = [name for name, (spec, _) in studies.items() if FIRST_LESSON in spec.chapters][:1]
     write_overview(studies, root / STUDIES, *taught)
@@ -102,6 +117,9 @@ def build_site(studies: Sequence[Study], output: Path) -> Path:
             write_bytes(root / path.relative_to(home), path.read_bytes())
         for study in studies:
             write_study(study, root / STUDIES / study.name)
+        # The published front page states findings that only the whole book, in full, bears out.
+        if {s.name for s in studies if s.bundled and not s.quick} != {*resources.bundled_studies()}:
+            write_text(root / "book/index.md", _OWN_FRONT_PAGE)
         write_contents({study.name: (study.spec, summary_of(study)) for study in studies}, root)
         # -P keeps the working folder off the import path, so no script of the user's is run.
         start = [sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()"]

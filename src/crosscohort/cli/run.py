@@ -105,7 +105,7 @@ def _run_with_progress(studies: list["Study"]) -> dict[str, "Failure"]:
 
 
 def _print_results(studies: list["Study"]) -> None:
-    from crosscohort.book.pages import headline_of, range_of
+    from crosscohort.book.opening import headline_of, range_of
     from crosscohort.book.site import summary_of
 
     rows = []

@@ -28,6 +28,8 @@ WIDTH = 7.2
 TITLE_CHARACTERS = 80
 # Behind a number, so that a dotted line does not run through it.
 CLEARING = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+# What each label that was cut short stands for. No two names are cut to the same label.
+WHOLE_NAMES: dict[str, str] = {}
 
 mpl.rcParams.update(
     {
@@ -78,7 +80,10 @@ def panels(
 def short(label: object, most: int = 40) -> str:
     """A label cut short. It keeps its ending, which is often all that tells two apart."""
     text = " ".join(str(label).split())
-    return text if len(text) <= most else f"{text[: most - 8]}…{text[-7:]}"
+    if len(text) <= most:
+        return text
+    cut = f"{text[: most - 8]}…{text[-7:]}"
+    return cut if WHOLE_NAMES.setdefault(cut, text) == text else short(text, most + 4)
 
 
 def title_of(figure: Figure) -> str:
@@ -128,7 +133,7 @@ def png(figure: Figure) -> bytes:
     """In 256 colours, which is a third of the size and looks the same."""
     figure.set_dpi(130)
     canvas = FigureCanvasAgg(figure)
-    with _any_script():
+    with any_script():
         canvas.draw()
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(stream := io.BytesIO(), "png")
@@ -139,7 +144,7 @@ def svg(figure: Figure) -> bytes:
     """Laid out as it was last drawn: working that out again would cost as much as drawing."""
     engine, stale = figure.get_layout_engine(), figure.stale
     figure.set_layout_engine("none")
-    with _any_script():
+    with any_script():
         figure.savefig(stream := io.BytesIO(), format="svg", metadata={"Date": None})
     figure.set_layout_engine(engine)
     figure.stale = stale
@@ -147,7 +152,7 @@ def svg(figure: Figure) -> bytes:
 
 
 @contextmanager
-def _any_script() -> Iterator[None]:
+def any_script() -> Iterator[None]:
     """A label may be in a script that the font lacks. The SVG and the CSV keep it as text."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

@@ -110,6 +110,8 @@ class Page(chapter.Page):
         self.chapter.figure("random-split", ax, estimates_frame(estimates, "Protocol"), caption)
         if _can_mix(held_out):
             self.chapter.fact(f"{self.task.name}_random_split_auc", mixed.out_of_fold)
+            self.chapter.fact(f"{self.task.name}_random_split_together", mixed.out_of_fold)
+            self.chapter.fact(f"{self.task.name}_random_split_headline", mixed.headline)
             self.chapter.say(words.optimism(mixed, held_out, held_out.data.cohort_word))
         else:
             self.chapter.say("With one cohort and a row per person, it is no mistake here.")
