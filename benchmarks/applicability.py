@@ -44,7 +44,7 @@ def held_out_rows(task: str, recipe: Recipe, offline: bool) -> pd.DataFrame:
 def _inner_folds(train: Dataset) -> list[Fold]:
     cohorts = len(train.cohorts)
     split = Split(folds=GROUPED_FOLDS if cohorts > MOST_COHORT_FOLDS else None)
-    return split.splitter(train, seed=0).folds(train)
+    return list(split.splitter(train, seed=0).plan(train).folds)
 
 
 def main() -> None:
