@@ -20,6 +20,7 @@ from crosscohort.tables.frames import tidy_frame
 from crosscohort.tables.r_files import read_r_object
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Table
+from crosscohort.tables.taxa import fractions
 
 MOST_COHORT_FOLDS, GROUPED_FOLDS = 12, 10
 INFARCTION_ROWS = 5000
@@ -32,15 +33,16 @@ def _dataset(frame: pd.DataFrame, **roles: Any) -> Dataset:
 
 
 def gut(file: str, offline: bool) -> Dataset:
-    """Li et al. 2023. A taxon that a project lacks is 0, and fractions are left as published."""
+    """Li et al. 2023. A taxon that a project lacks is 0, and each row is rescaled to sum to 1."""
     projects = read_r_object(fetch(f"transfer/li2023/{file}.RData", offline=offline), "my_data0")
     parts = [
-        taxa.to_pandas().assign(project=str(name), group=projects["meta_list"][name]["Group"])
+        fractions(taxa.to_pandas()).assign(
+            project=str(name), group=projects["meta_list"][name]["Group"]
+        )
         for name, taxa in projects["feat_list"].items()
     ]
-    return _dataset(
-        pd.concat(parts).fillna(0.0), outcome="group", positive="Case", cohort="project"
-    )
+    frame = pd.concat(parts).fillna(0.0)
+    return _dataset(frame, outcome="group", positive="Case", cohort="project")
 
 
 def book(study: str, task: str, offline: bool) -> Dataset:

@@ -1,6 +1,7 @@
 """Training weights that stop one person, cohort or class from dominating a fit."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
@@ -14,19 +15,33 @@ def training_weights(data: Dataset, equal: Collection[str]) -> np.ndarray | None
         return None
     if not data.classes and {"classes", "cohort_classes"} & set(equal):
         raise UserError("A continuous outcome has no classes to weight.")
-    weights = np.ones(len(data))
+    return _weights(equal, data.subject, data.cohort_codes, data.outcome)
+
+
+def equal_weights(
+    subjects: np.ndarray, cohorts: np.ndarray, classes: np.ndarray | None
+) -> np.ndarray:
+    """Each person counts once, and any classes equally within each cohort. All are codes."""
+    equal = ["subjects"] if classes is None else ["subjects", "cohort_classes", "classes"]
+    return _weights(equal, subjects, cohorts, classes)
+
+
+def _weights(
+    equal: Collection[str], subjects: np.ndarray, cohorts: np.ndarray, classes: Any
+) -> np.ndarray:
+    weights = np.ones(len(subjects))
 
     def total(groups: np.ndarray) -> np.ndarray:
         return np.bincount(groups, weights)[groups]
 
     if "subjects" in equal:
-        weights /= total(data.subject)
+        weights /= total(subjects)
     if "cohort_classes" in equal:
-        cells = data.cohort_codes * len(data.classes) + data.outcome
-        present = np.bincount(np.unique(cells) // len(data.classes))[data.cohort_codes]
-        weights *= total(data.cohort_codes) / present / total(cells)
+        cells = cohorts * (count := classes.max() + 1) + classes
+        present = np.bincount(np.unique(cells) // count)[cohorts]
+        weights *= total(cohorts) / present / total(cells)
     if "cohorts" in equal:
-        weights /= total(data.cohort_codes)
+        weights /= total(cohorts)
     if "classes" in equal:
-        weights /= total(data.outcome)
+        weights /= total(classes)
     return weights / weights.mean()
