@@ -81,6 +81,10 @@ class Outputs:
         with self._editing() as record:
             self._make_way(record, [self._name(path) for path in paths])
 
+    def check_way(self, paths: Iterable[Path]) -> None:
+        """Raise what `make_way` would, but change nothing."""
+        self._in_the_way(self._read(), [self._name(path) for path in paths])
+
     def clear(self, owner: str, *, keep: Iterable[Path] = ()) -> None:
         """Remove the files that `owner` wrote. One that was edited is the user's, and stays."""
         kept = {self._name(path) for path in keep}
@@ -127,7 +131,8 @@ class Outputs:
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(sources[name], self.folder / name)
 
-    def _make_way(self, record: _Record, names: list[str]) -> None:
+    def _in_the_way(self, record: _Record, names: list[str]) -> list[str]:
+        """Those that may be set aside. Any other file that is in the way is an error."""
         in_the_way = [
             name
             for name in names
@@ -137,7 +142,10 @@ class Outputs:
             if name not in record.inherited or _exists(self.folder / SET_ASIDE / name):
                 cause = "was not written by a run, or has been edited since"
                 raise _refusal(self.folder / name, f"{cause}, so it is not replaced")
-        for name in in_the_way:
+        return in_the_way
+
+    def _make_way(self, record: _Record, names: list[str]) -> None:
+        for name in self._in_the_way(record, names):
             aside = self.folder / self._name(self.folder / SET_ASIDE / name)
             aside.parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).rename(aside)

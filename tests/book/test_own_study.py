@@ -52,7 +52,7 @@ def shared_pages(folder):
 
 def test_one_failed_study_does_not_lose_the_other(folder, ran):
     assert ran.returncode == 2
-    assert "study broken, notebook 01_data_preparation: Unknown column 'lable'" in ran.stderr
+    assert "study broken, notebook" in ran.stderr and "Unknown column 'lable'" in ran.stderr
     assert "Traceback" not in ran.stderr
     assert "runs/_build/html/index.html" in ran.stdout
     assert not faults(folder / "runs/_build/html")
@@ -74,6 +74,12 @@ def test_names_stay_text(folder, ran):
     assert any(cell.value == "=1+1" for cell in cells)
     assert not any(cell.data_type == "f" for cell in cells)
     assert r"\$x\_\$" in (folder / "runs/mine/tables/15-cohorts.tex").read_text(encoding="utf-8")
+
+
+def test_the_reports_contents_lead_to_each_of_its_headings(folder, ran):
+    report = read_page(folder / "runs/mine/report.html")
+    linked = [report.find(id=link["href"][1:]) for link in report.select("nav a")]
+    assert linked == [one for one in report.select("h1, h2") if one.text != "Contents"]
 
 
 def test_no_id_or_row_is_shared(folder, ran):

@@ -3,11 +3,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from typer.testing import CliRunner
 
 from crosscohort.cli import app
 from crosscohort.engine.nested import Predictor
 from crosscohort.errors import UserError
+from crosscohort.files import write_text
 from crosscohort.study import Study
 
 ROLES = ["--outcome", "sick: now", "--positive", "yes", "--cohort", "site", "--subject", "person"]
@@ -63,8 +65,13 @@ def test_init_refuses_a_misspelt_name(wrong):
     assert not Path("our data.yml").exists()
 
 
-def test_check_reports_and_fits_nothing(monkeypatch):
-    monkeypatch.delattr(Predictor, "fit")
+def test_check_reports_and_fits_only_a_few_rows(monkeypatch):
+    fit, sizes = Predictor.fit, []
+    monkeypatch.setattr(
+        Predictor,
+        "fit",
+        lambda self, data, **rest: sizes.append(len(data)) or fit(self, data, **rest),
+    )
     command("init", "our data.csv", *ROLES, "-o", "my.yml")
     said = command("check", "my.yml")
     for statement in (
@@ -80,7 +87,28 @@ def test_check_reports_and_fits_nothing(monkeypatch):
         "Rough run time",
     ):
         assert statement in said
-    assert "secret" not in said
+    assert "secret" not in said and len(sizes) == 1 and sizes[0] <= 60
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"model": {"name": "random_forest", "params": {"max_depth": -1}}}, "max_depth"),
+        ({"model": {"name": "knn", "early_stopping": 5}}, "early_stopping"),
+        ({"model": {"name": "logistic", "columns": ["crpp"]}}, "did you mean 'crp'"),
+        ({"tasks": {"main": {}, "b": {"auxiliary": True, "outcome": "ill"}}}, "'ill'"),
+        ({"chapters": ["07"], "shap": {"task": "mian"}}, "did you mean 'main'"),
+        ({"chapters": ["04"], "audit": {"model": "linear"}}, "cannot predict"),
+        ({"name": "taken"}, "report.html was not written by a run"),
+    ],
+)
+def test_check_refuses_what_a_run_would(keys, message):
+    write_text(Path("runs/taken/report.html"), "Mine.")
+    command("init", "our data.csv", *ROLES, "-o", "my.yml")
+    study = yaml.safe_load(Path("my.yml").read_text())["study"] | {"model": "logistic"} | keys
+    Path("my.yml").write_text(yaml.safe_dump({"study": study}))
+    with pytest.raises(UserError, match=message):
+        command("check", "my.yml")
 
 
 def test_check_stops_at_a_leak(table):

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 import nbformat
+from bs4 import BeautifulSoup
 from nbformat import NotebookNode
 
 from crosscohort import resources
@@ -87,6 +88,7 @@ def report(study: Study, summary: Summary) -> str:
         exclude_anchor_links=True,
     )
     body = exporter.from_notebook_node(cells.notebook_of(shown))[0]
+    body = _with_contents(body)
     style = (resources.ROOT / "book/static/book.css").read_text(encoding="utf-8")
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
@@ -94,3 +96,21 @@ def report(study: Study, summary: Summary) -> str:
         f"<title>{escape(study.title)}</title><style>{style}</style></head>"
         f'<body class="cc-report">{body}</body></html>'
     )
+
+
+def _with_contents(body: str) -> str:
+    """Put a list of the chapters, each with its sections, under the report's title."""
+    page, chapters = BeautifulSoup(body, "html.parser"), []
+    for number, heading in enumerate(page.select("h1, h2")):
+        heading["id"] = f"section-{number}"
+        for subtitle in heading.select("em:last-child") if heading.name == "h1" else ():
+            subtitle.extract()
+        link = f'<a href="#section-{number}">{escape(heading.text.strip())}</a>'
+        if heading.name == "h1":
+            chapters.append([link])
+        else:
+            chapters[-1].append(link)
+    items = (f"<li>{title}<p>{' · '.join(sections)}</p></li>" for title, *sections in chapters)
+    contents = f'<nav aria-label="Contents"><h2>Contents</h2><ul>{"".join(items)}</ul></nav>'
+    page.select("h1")[0].insert_after(BeautifulSoup(contents, "html.parser"))
+    return str(page)

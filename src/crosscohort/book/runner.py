@@ -4,12 +4,14 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 from jupyter_core.utils import ensure_event_loop
 
 from crosscohort import results
 from crosscohort.book.execute import ChapterFailed, execute, executed_path, is_current
 from crosscohort.book.pages import report
+from crosscohort.book.preflight import check_chapters
 from crosscohort.book.site import pages_digest, summary_of
 from crosscohort.errors import UserError
 from crosscohort.outputs import Outputs
@@ -35,6 +37,9 @@ def run_studies(
             # Jupyter would leave this thread's event loop open.
             with Outputs(study.folder).one_run_at_a_time(), closing(ensure_event_loop()):
                 due = _clear_stale_files(study)
+                # On a copy, so that its tables are not held while the kernels run.
+                offline = study.parameters.offline or study.simulated
+                check_chapters(Study(study.parameters.replace(offline=offline)), due)
                 for done, chapter in enumerate(study.spec.chapters):
                     if interrupted.is_set():
                         return
@@ -57,16 +62,19 @@ def run_studies(
     return failures
 
 
+def own_paths(study: Study, chapters: Sequence[str]) -> list[Path]:
+    """Files that a run of these chapters is sure to write."""
+    notebooks = [executed_path(study, chapter) for chapter in chapters]
+    return [study.folder / SUMMARY, study.folder / REPORT, *notebooks]
+
+
 def _clear_stale_files(study: Study) -> list[str]:
     """Returns the chapters to run. If one fails, no out-of-date result is left beside it."""
     folder, outputs = study.folder, Outputs(study.folder)
     _ = study.unavailable  # Downloads come first, so that one that fails clears nothing.
     due = [chapter for chapter in study.spec.chapters if not is_current(study, chapter)]
     # A file of the user's that is in the way stops the run now, with the last results whole.
-    needed = [folder / SUMMARY, folder / REPORT] if due else []
-    for chapter in due:
-        needed += [executed_path(study, chapter)]
-    outputs.make_way(needed)
+    outputs.make_way(own_paths(study, due) if due else [])
     unlisted = outputs.owners() - {SUMMARY, REPORT, *study.spec.chapters}
     for chapter in [*due, *unlisted]:
         results.clear_chapter(folder, chapter)

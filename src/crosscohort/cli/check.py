@@ -21,16 +21,23 @@ def check(
     everything: Annotated[
         bool, Option("--all", help="List every predictor, cohort and fold, however many.")
     ] = False,
-    output: Annotated[Path | None, Option(help="Where the cache is; by default runs.")] = None,
+    output: Annotated[
+        Path | None, Option(help="The folder that `run` will write; by default runs.")
+    ] = None,
     seed: common.Seed = None,
     jobs: common.Jobs = None,
     offline: common.Offline = False,
 ) -> None:
-    """Inspect a study's data and folds. Nothing is fitted."""
+    """Inspect a study's data and folds, and stop at whatever would stop its run."""
+    from crosscohort.book import preflight
+    from crosscohort.book.runner import own_paths
     from crosscohort.cli.inspection import rough_time
+    from crosscohort.outputs import Outputs
     from crosscohort.study import Study
 
     loaded = Study.load(study, **given(output=output, seed=seed, jobs=jobs, offline=offline))
+    loaded.engine.workers.cluster()  # A missing GPU or scheduler is an error.
+    Outputs(loaded.folder).check_way(own_paths(loaded, loaded.spec.chapters))
     if loaded.simulated:
         console.print(f"SIMULATED data stand in for the real: {loaded.unavailable}", style="bold")
     # Chapters 09 and 13 can work from arrays or a design alone, without a table of predictors.
@@ -41,9 +48,11 @@ def check(
         else:
             console.print(f"Task {task.name}: {len(task.table.frame):,} rows.", style="bold")
             _print_list(task.table.notes)
+    preflight.check_chapters(loaded, loaded.spec.chapters)
     if fits_tables:
+        preflight.check_models(loaded, map(loaded.task, loaded.spec.task_names))
         console.print(f"Rough run time: {rough_time(loaded)}")
-    console.print("Nothing was fitted.")
+    console.print("Nothing was fitted, but for a trial on a few rows.")
 
 
 def _print_task(task: "Task", everything: bool) -> None:

@@ -47,7 +47,15 @@ def read_frame(
     `attrs["problems"]`; without `refuse`, all do. Whatever was skipped or assumed is in
     `attrs["notes"]`.
     """
-    path, form = Path(path), form or Form()
+    if form is None:
+        roles = {"text": text, "categorical": categorical}
+        try:
+            return read_frame(
+                path, **roles, numeric=numeric, form=Form(), most_cells=most_cells, refuse=refuse
+            )
+        except UserError as error:
+            raise UserError(_without_options(str(error))) from None
+    path = Path(path)
     if not path.is_file():
         raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     try:
@@ -63,6 +71,15 @@ def read_frame(
     except (OSError, pa.ArrowException) as error:
         raise UserError(f"{path.name} cannot be read: {error!s:.200}") from None
     return _typed(grid, path.name, form, text, categorical, numeric, refuse)
+
+
+def _without_options(message: str) -> str:
+    """Where a file is read without a `Form`, its keys are no advice."""
+    sentences = message.split(". ")
+    kept = [one for one in sentences if not any(f"`{key}`" in one for key in Form.model_fields)]
+    if kept in ([], sentences):
+        return message
+    return ". ".join([*kept, "Save the table alone, as 'CSV UTF-8' with plain numbers."])
 
 
 def tidy_frame(

@@ -8,18 +8,22 @@ import pandas as pd
 
 from crosscohort.datasets.simulate import as_abundances, simulate_features
 from crosscohort.errors import UserError, listing, unknown
+from crosscohort.tables.formats.grid import Form
 from crosscohort.tables.frames import read_frame
 from crosscohort.tables.lineages import fractions
 from crosscohort.tables.table import Context, Table
 
 
-def read_sample_sheet(path: str, column: str | None, context: Context) -> pd.DataFrame:
+def read_sample_sheet(
+    path: str, column: str | None, context: Context, form: Form | None = None
+) -> pd.DataFrame:
     """A table of samples, indexed by `column` or else by its first, which is read as text."""
     file = context.path(path)
-    names = read_frame(file, text=context.text).columns
+    names = read_frame(file, text=context.text, numeric=(), form=form).columns
     if (column := column or names[0]) not in names:
         raise unknown(f"column of {file.name}", column, names)
-    sheet = read_frame(file, text=context.text | {column})
+    sheet = read_frame(file, text=context.text | {column}, numeric=(), form=form)
+    sheet.attrs["forms"] = dict.fromkeys(names, form or Form())
     if sheet[column].isna().any():
         raise UserError(f"{file.name} has a row with nothing under {column!r}.")
     return sheet.set_index(column, drop=False).rename_axis(None)
@@ -37,7 +41,9 @@ def match_sheet(sheet: pd.DataFrame, profiled: pd.Index, step: str, *notes: str)
         )
     if unmatched := len(profiled) - matched.sum():
         notes = (*notes, f"Profiles left out because the sample sheet lacks them: {unmatched:,}.")
-    return Table(sheet, notes=(*sheet.attrs.get("notes", ()), *notes)).keep(matched, step)
+    kept = {key: sheet.attrs.pop(key, {}) for key in ("problems", "forms")}
+    notes = (*sheet.attrs.pop("notes", ()), *notes)
+    return Table(sheet, notes=notes, attachments=kept).keep(matched, step)
 
 
 def _refuse_repeats(problem: str, names: pd.Index) -> None:

@@ -27,8 +27,8 @@ _NUMBER = re.compile(r"[-+<>]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 
-class Form(Settings):
-    """How to read a file, where the file itself leaves doubt."""
+class SheetForm(Settings):
+    """How to read a table or a sample sheet, where the file itself leaves doubt."""
 
     sheet: str | None = None
     """The sheet of a workbook. By default, the one that holds the table."""
@@ -36,12 +36,19 @@ class Form(Settings):
     """The encoding of a file that is not UTF-8, such as `cp1252` or `utf-16`."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. By default, the one that the numbers show."""
-    transpose: bool = False
-    """The file has a row per feature and a column per sample."""
     sentinels: tuple[str, ...] = ()
     """Numbers or words that stand for a missing value, such as `[-1, -3, unknown]`."""
     categorical: tuple[str, ...] = ()
     """Columns that hold categories, even where these are written as numbers."""
+
+    @property
+    def form(self) -> "Form":
+        return Form.parse(self.model_dump(include=set(SheetForm.model_fields)))
+
+
+class Form(SheetForm):
+    transpose: bool = False
+    """The file has a row per feature and a column per sample."""
 
 
 @dataclass

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from crosscohort.errors import UserError, listing
-from crosscohort.settings import Settings
+from crosscohort.tables.formats.grid import SheetForm
 from crosscohort.tables.frames import read_frame
 from crosscohort.tables.sequences.fastx import batches
 from crosscohort.tables.sequences.read_files import with_reads
@@ -19,7 +19,7 @@ from crosscohort.tables.taxa import match_sheet, read_sample_sheet
 SEQUENCE = re.compile(r"[ACGTRYSWKMBDHVN]{20,}", re.IGNORECASE)
 
 
-class Options(Settings):
+class Options(SheetForm):
     path: str
     """Read counts, with names in the first column. ASVs may be the rows or the columns."""
     sequences: str | None = None
@@ -36,7 +36,7 @@ def read(options: Options, context: Context) -> Table:
     path = context.path(options.path)
     known = _read_fasta(context.path(options.sequences)) if options.sequences else None
     counts, sequences, notes = _read_counts(path, known)
-    sheet = read_sample_sheet(options.samples, options.sample_column, context)
+    sheet = read_sample_sheet(options.samples, options.sample_column, context, options.form)
     table = match_sheet(sheet, counts.index, "In the ASV table", *notes)
     deep = counts.sum(axis=1)[table.frame.index] >= options.minimum
     table = table.keep(deep, f"At least {options.minimum:,} reads")
@@ -50,11 +50,17 @@ def _read_counts(
 ) -> tuple[pd.DataFrame, list[str], list[str]]:
     """Counts as runs by ASVs, each ASV's sequence, and notes."""
     first = read_frame(path, numeric=()).columns[0]
-    frame = read_frame(path, text=[first])
+    frame = read_frame(path, text=[first], numeric=())
     notes, counts = list(frame.attrs["notes"]), frame.set_index(first)
-    if words := [name for name in counts.columns if name.lower() == "taxonomy"]:
-        counts = counts.drop(columns=words)
+    if taxonomy := [name for name in counts.columns if name.lower() == "taxonomy"]:
+        counts = counts.drop(columns=taxonomy)
         notes.append("The ASV table's taxonomy is not used.")
+
+    if len(words := counts.select_dtypes(exclude="number").columns):
+        raise UserError(
+            f"{path.name} must hold only read counts, but there is text under {listing(words, 3)}. "
+            "Remove such columns from the file, and write 0 where an ASV was not found."
+        )
 
     def unresolved(names: pd.Index) -> list[str]:
         return [n for n in names if not (n in known if known else SEQUENCE.fullmatch(str(n)))]

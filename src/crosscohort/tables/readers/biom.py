@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from crosscohort.errors import UserError
-from crosscohort.settings import Settings
+from crosscohort.tables.formats.grid import SheetForm
 from crosscohort.tables.lineages import Rank, levels, taxon_name
 from crosscohort.tables.table import Context, Table
 from crosscohort.tables.taxa import join_profiles, read_sample_sheet
@@ -19,7 +19,7 @@ from crosscohort.tables.taxa import join_profiles, read_sample_sheet
 MOST_CELLS = 200_000_000
 
 
-class Options(Settings):
+class Options(SheetForm):
     path: str
     """The BIOM file."""
     samples: str | None = None
@@ -55,7 +55,7 @@ def read(options: Options, context: Context) -> Table:
     blocks = names or {"features": biom.features}
     profiles = {block: _summed(biom, labels) for block, labels in blocks.items()}
     if options.samples:
-        sheet = read_sample_sheet(options.samples, options.sample_column, context)
+        sheet = read_sample_sheet(options.samples, options.sample_column, context, options.form)
     elif options.sample_column:
         raise UserError("`sample_column` names a column of `samples`, which is not set.")
     else:

@@ -6,7 +6,7 @@ import pandas as pd
 from pydantic import Field
 
 from crosscohort.errors import UserError
-from crosscohort.settings import Settings
+from crosscohort.tables.formats.grid import SheetForm
 from crosscohort.tables.lineages import Rank, taxon_name
 from crosscohort.tables.table import Context, Table
 from crosscohort.tables.taxa import join_profiles, read_sample_sheet
@@ -14,7 +14,7 @@ from crosscohort.tables.taxa import join_profiles, read_sample_sheet
 ANNOTATIONS = ["NCBI_tax_id", "clade_taxid"]
 
 
-class Options(Settings):
+class Options(SheetForm):
     path: str
     """A merged table, or a folder of `.txt` or `.tsv` profiles, each named after its sample."""
     samples: str
@@ -27,7 +27,7 @@ class Options(Settings):
 
 def read(options: Options, context: Context) -> Table:
     path = context.path(options.path)
-    sheet = read_sample_sheet(options.samples, options.sample_column, context)
+    sheet = read_sample_sheet(options.samples, options.sample_column, context, options.form)
     files = sorted({*path.glob("[!.]*.txt"), *path.glob("[!.]*.tsv")}) if path.is_dir() else [path]
     files = [file for file in files if not file.samefile(context.path(options.samples))]
     if not files:

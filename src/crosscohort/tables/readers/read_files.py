@@ -1,13 +1,14 @@
 """A sample sheet that names a FASTA or FASTQ file for each run."""
 
 from crosscohort.errors import UserError, listing, unknown
+from crosscohort.tables.formats.grid import SheetForm
 from crosscohort.tables.frames import read_frame
 from crosscohort.tables.labels import match_columns
 from crosscohort.tables.sequences.read_files import Sampling, with_read_files
 from crosscohort.tables.table import Context, Table
 
 
-class Options(Sampling):
+class Options(SheetForm, Sampling):
     path: str
     """The sample sheet, with a row per run."""
     file_column: str = "file"
@@ -18,7 +19,9 @@ class Options(Sampling):
 
 def read(options: Options, context: Context) -> Table:
     path = context.path(options.path)
-    sheet = read_frame(path, text={*context.text, options.file_column}, numeric=())
+    sheet = read_frame(
+        path, text={*context.text, options.file_column}, numeric=(), form=options.form
+    )
     column = match_columns([options.file_column], sheet.columns).get(options.file_column)
     if column is None:
         raise unknown("`file_column`", options.file_column, sheet.columns)
