@@ -4,7 +4,7 @@ import ast
 import inspect
 import re
 from functools import cached_property
-from importlib import import_module
+from pkgutil import resolve_name
 from textwrap import dedent
 from typing import Any
 
@@ -42,7 +42,7 @@ def documented() -> dict[str, dict[str, Any]]:
         names = [pair for pair in notebook_imports(notebook) if pair not in seen]
         seen.update(names)
         sections[f"For `{notebook}`"] = {
-            f"{module}.{name}": getattr(import_module(module), name) for module, name in names
+            f"{module}.{name}": resolve_name(f"{module}.{name}") for module, name in names
         }
     return {heading: names for heading, names in sections.items() if names}
 
