@@ -17,10 +17,10 @@ from crosscohort.study import Study
 from crosscohort.tables.build import build_dataset
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.frames import tidy_frame
+from crosscohort.tables.lineages import fractions
 from crosscohort.tables.r_files import read_r_object
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Table
-from crosscohort.tables.taxa import fractions
 
 MOST_COHORT_FOLDS, GROUPED_FOLDS = 12, 10
 INFARCTION_ROWS = 5000

@@ -13,6 +13,7 @@ _PUBLIC = {
     "study": ["Study", "Task"],
     "tables.dataset": ["Dataset"],
     "engine.model": ["CohortClassifier", "CohortRegressor", "without_calibration"],
+    "models.blend": ["BlendClassifier", "BlendRegressor", "BlendSurvival"],
     "engine.cv": ["LeaveOneCohortOut", "CohortKFold", "SubjectKFold", "RandomRowKFold", "HoldOut"],
     "engine.validation": ["cross_validate", "cross_validate_each", "compare"],
     "engine.held_out": ["HeldOut"],

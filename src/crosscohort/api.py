@@ -160,7 +160,7 @@ def evaluate(
     sentinels : list of str or float, optional
         Codes that mean missing, such as -99. `sentinel`, as on the command line, is the same.
     model : str, dict or scikit-learn estimator, optional
-        A name from the catalogue, a recipe or your own estimator. By default, a random forest.
+        A name from the catalogue, a recipe or your own estimator. By default, `"blend"`.
     preset : str, optional
         A ready-made recipe in place of `model`: `"microbiome"`.
     seed : int, default 0

@@ -68,6 +68,9 @@ def refuse_old_arguments(node: Any) -> None:
 
 def saved_node(node: dict[str, Any]) -> dict[str, Any]:
     """One object of a saved model's `steps.json`, as it would be written today."""
+    if node.get("step") == "Recipe":
+        # The forest was the default, and so went unnamed.
+        return node | {"state": {"name": "random_forest"} | node["state"]}
     if node.get("step") not in ("XGBoost", "CatBoost", "LightGBM"):
         return node
     library, state = node["step"].lower(), node["state"]

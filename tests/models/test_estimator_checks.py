@@ -5,6 +5,7 @@ from sklearn.utils import estimator_checks
 
 from crosscohort.engine.nested import Predictor
 from crosscohort.models.batch import CohortCorrection
+from crosscohort.models.blend import BlendClassifier, BlendRegressor, BlendSurvival
 from crosscohort.models.calibration import Calibrator
 from crosscohort.models.clusters import ClusterProfiles, TetramerProfiles
 from crosscohort.models.kriging import Kriging
@@ -14,6 +15,7 @@ from crosscohort.models.recipe import Recipe
 
 # The checks that fit a plain matrix cannot run on these.
 OTHER_INPUT = {
+    "times and events": BlendSurvival(),
     "a latitude and a longitude": Kriging(),
     "a matrix and each row's cohort": CohortCorrection(),
     "a score for each class": Calibrator(),
@@ -27,11 +29,14 @@ OTHER_INPUT = {
 def expected_failures(estimator):
     if isinstance(estimator, SparseLogistic):
         return {"check_sample_weight_equivalence_on_dense_data": "liblinear stops at a tolerance"}
+    if isinstance(estimator, BlendClassifier | BlendRegressor):
+        return {"check_sample_weight_equivalence_on_dense_data": "a repeated row is another person"}
     return {}
 
 
 @estimator_checks.parametrize_with_checks(
-    [SparseLogistic(C=1.0), Quadratic()], expected_failed_checks=expected_failures
+    [SparseLogistic(C=1.0), Quadratic(), BlendClassifier(), BlendRegressor()],
+    expected_failed_checks=expected_failures,
 )
 def test_an_estimator_of_a_matrix_passes_every_check(estimator, check):
     check(estimator)

@@ -46,7 +46,9 @@ Allow = Annotated[
 Categorical = Annotated[
     list[str] | None, Option(metavar="COL", help="A numeric column that holds codes.")
 ]
-Model = Annotated[str | None, Option(metavar="NAME", help="By default, random_forest.")]
+Model = Annotated[
+    str | None, Option(metavar="NAME", help="By default, blend: ridge and small trees.")
+]
 Preset = Annotated[str | None, Option(metavar="NAME", help="A ready-made recipe: microbiome.")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
 Tables = Annotated[

@@ -63,8 +63,8 @@ study:
   # Predictors to keep although they look like ids, missing-value codes or the outcome.
   allow: {allow}
 
-  # The primary model. Choose it before you see any result: random_forest, logistic, xgboost,
-  # catboost, lightgbm... or microbiome, a preset for tables of taxa.
+  # The primary model. Choose it before you see any result: blend (ridge and small trees, for taxa
+  # too), random_forest, logistic, xgboost, catboost, lightgbm...
   model: {model}
   # Models to set beside it. Majority and logistic baselines are always there.
   compare: []

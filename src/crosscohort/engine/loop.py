@@ -27,6 +27,7 @@ from crosscohort.tables.dataset import Dataset
 
 Probe = Callable[[Predictor, Dataset, Dataset], Arrays]
 LARGE_CELLS = 5_000_000
+ON_THREADS = ("blend", "majority")
 # How each library refuses an argument; by name, so that none has to be imported.
 _REFUSALS = ("InvalidParameterError", "XGBoostError", "CatBoostError", "LightGBMError")
 
@@ -103,7 +104,8 @@ class Engine:
             for job, fold in missing.values()
         ]
         large = any(job.data.features.size > LARGE_CELLS for job in jobs)
-        for position, result in self.workers.run(_run_fold, tasks, large=large):
+        threads = all(job.recipe.name in ON_THREADS and not job.probe for job in jobs)
+        for position, result in self.workers.run(_run_fold, tasks, large=large, threads=threads):
             # Stored here as each fold ends: workers need no disk, and a kill loses little.
             if names[position] not in uncached:
                 self.cache.store(names[position], result)
@@ -191,7 +193,8 @@ def _engine_code() -> str:
 
 def _model_code(recipe: Recipe) -> list[str]:
     """What else decides this recipe's numbers: its library's version, and its weights."""
-    found = [version(recipe.name)] if recipe.name in ("xgboost", "catboost", "lightgbm") else []
+    library = "lightgbm" if recipe.name == "blend" else recipe.name
+    found = [version(library)] if library in ("xgboost", "catboost", "lightgbm") else []
     if (checkpoint := recipe.params.get("checkpoint")) and Path(checkpoint).is_dir():
         found.append(content_digest(Path(checkpoint)))
     return found

@@ -61,6 +61,8 @@ class Predictor(BaseEstimator):
             learner = Learner(candidates[best], self.runtime)
             learner.fit(data, splits=partial(self._splits, data), watch=watch, rounds=rounds)
             self.learners_.append(learner)
+            if not self.details_["inner_split"]:
+                self.details_["inner_split"] = getattr(learner.estimator_, "inner_split_", None)
             self.details_["chosen"] |= choices[best]
             if candidates[best].patience:
                 self.details_["rounds"] = learner.rounds_

@@ -1,6 +1,7 @@
 """Where independent pieces of work run: here, on local processes, or on a Dask cluster."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -64,10 +65,21 @@ class Workers:
         return parallel_config(backend="dask", client=_client(self.scheduler), n_jobs=-1)
 
     def run(
-        self, work: Callable[..., Any], tasks: Sequence[tuple], *, large: bool = False
+        self,
+        work: Callable[..., Any],
+        tasks: Sequence[tuple],
+        *,
+        large: bool = False,
+        threads: bool = False,
     ) -> Iterator[tuple[int, Any]]:
-        """Yield each task's position and result as it ends. `large` tasks are sure to be slow."""
+        """Yield each task's position and result as it ends.
+
+        `large` tasks are sure to be slow. Those fit for `threads` spend their time outside Python.
+        """
         waiting = list(enumerate(tasks))
+        if threads and self.scheduler is None and min(self.jobs, len(tasks)) > 1:
+            yield from self._on_threads(work, waiting)
+            return
         expected = START_UP_SECONDS if large else 0.0
         while waiting and self.scheduler is None:
             pays = Workers._seconds_alone + expected >= START_UP_SECONDS
@@ -81,8 +93,17 @@ class Workers:
             expected = spent * len(waiting) / 2 if position else 0.0
             yield result
         if waiting:
-            threads = 1 if self.scheduler else max(1, self.jobs // len(waiting))
+            each = 1 if self.scheduler else max(1, self.jobs // len(waiting))
             with self.cluster():
                 processes = -1 if self.scheduler else self.jobs
                 parallel = Parallel(processes, return_as="generator_unordered", batch_size=1)
-                yield from parallel(delayed(_numbered)(at, threads, work, *a) for at, a in waiting)
+                yield from parallel(delayed(_numbered)(at, each, work, *a) for at, a in waiting)
+
+    def _on_threads(
+        self, work: Callable[..., Any], waiting: list[tuple[int, tuple]]
+    ) -> Iterator[tuple[int, Any]]:
+        """Threads start at once, and share the table where each process would hold a copy."""
+        parallel = Parallel(self.jobs, "threading", return_as="generator_unordered")
+        # Tasks set and restore these two out of turn, so they are put right here.
+        with _thread_pools().limit(limits=1), warnings.catch_warnings():
+            yield from parallel(delayed(_numbered)(at, 1, work, *a) for at, a in waiting)

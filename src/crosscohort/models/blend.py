@@ -5,6 +5,7 @@ shares, and departs from them only as far as held-out training cohorts give stro
 """
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -31,6 +32,7 @@ PEOPLE_FOR_TREES = 1000
 COHORT_WORTH = 100
 # How much better other shares must fit, as a chi-squared statistic, before they count at all.
 DOUBT = 10
+INTERCEPT_STEPS = 20
 
 
 class Blend(BaseEstimator):
@@ -40,12 +42,12 @@ class Blend(BaseEstimator):
         self,
         *,
         shrinkage: float = 20.0,
-        n_estimators: int = 300,
+        max_rounds: int = 300,
         abundances: bool = True,
         random_state: int | None = 0,
     ) -> None:
         self.shrinkage = shrinkage
-        self.n_estimators = n_estimators
+        self.max_rounds = max_rounds
         self.abundances = abundances
         self.random_state = random_state
 
@@ -59,8 +61,9 @@ class Blend(BaseEstimator):
         feature_names: Sequence[str] | None = None,
     ) -> Self:
         """`cohorts` and `subjects` label the rows. `feature_names` stand in for a DataFrame's."""
-        if not (isinstance(self.shrinkage, int | float) and self.shrinkage > 0):
-            raise UserError(f"`shrinkage` must be a positive number, not {self.shrinkage!r}.")
+        for name in ("shrinkage", "max_rounds"):
+            if not (isinstance(value := getattr(self, name), Real) and 0 < float(value) < np.inf):
+                raise UserError(f"`{name}` must be a positive number, not {value!r}.")
         X, y = self._validated(X, y)
         cohorts = _codes(np.zeros(len(X)) if cohorts is None else cohorts, X)
         subjects = _codes(np.arange(len(X)) if subjects is None else subjects, X)
@@ -69,9 +72,7 @@ class Blend(BaseEstimator):
         self.notes_ = self.standardiser_.notes_
 
         groups, classes = strata(cohorts), y if hasattr(self, "classes_") else None
-        weights = equal_weights(subjects, groups, classes)
-        if sample_weight is not None:
-            weights *= _relative(sample_weight, X)
+        weights = equal_weights(subjects, groups, classes, _checked(sample_weight, X))
         rows = Rows(Z, weights, groups, cohorts, subjects, balanced=classes is not None)
         folds, self.inner_split_ = _inner_folds(rows, classes)
         blends = [self._blend(rows, target, folds) for target in self._targets(y, groups)]
@@ -102,7 +103,7 @@ class Blend(BaseEstimator):
         held_out = np.vstack([members(train, **INNER_TREES)(rows.Z, test) for train, test in folds])
         shares = _shares(held_out, target, rows, np.concatenate([test for _, test in folds]))
         # The trees get as many rounds as their share is worth.
-        rounds = max(round(self.n_estimators * shares[-1]), INNER_TREES["n_estimators"])
+        rounds = max(round(self.max_rounds * shares[-1]), INNER_TREES["n_estimators"])
         final = members(np.arange(len(target)), n_estimators=rounds, learning_rate=0.07)
         return final.times(shares[:, None]), shares, held_out @ shares
 
@@ -146,7 +147,7 @@ class BlendClassifier(ClassifierMixin, Blend):
     ----------
     shrinkage : float, default 20
         The ridge's penalty for each column, on standardised columns.
-    n_estimators : int, default 300
+    max_rounds : int, default 300
         The rounds of boosting if the trees had the whole blend. They get their share of them.
     abundances : bool, default True
         Whether to look for counts or fractions of taxa, genes and the like.
@@ -193,8 +194,19 @@ class BlendClassifier(ClassifierMixin, Blend):
     ) -> tuple[float, Sequence[float]]:
         binary = held_out.shape[1] == 1
         scores = np.hstack([-held_out, held_out]) / 2 if binary else held_out
-        fitted = Calibrator().fit(scores, y[tested], rows.cohorts[tested])
-        return fitted.slope_, list(np.diff(fitted.intercepts_) if binary else fitted.intercepts_)
+        y, count = y[tested], len(self.classes_)
+        slope = Calibrator().fit(scores, y, rows.cohorts[tested]).slope_
+        # A new cohort will shift the scores as these did, and that is a reason for caution.
+        by_class, by_cohort = (
+            rows.contrasts(held_out, tested, groups)
+            for groups in (y, rows.strata[tested] * count + y)
+        )
+        slope *= (np.linalg.norm(by_cohort) + 1e-9) / (np.linalg.norm(by_class) + 1e-9)
+        intercepts, observed = np.zeros(count), np.bincount(y, minlength=count) + 0.5
+        for _ in range(INTERCEPT_STEPS):
+            expected = softmax(slope * scores + intercepts, axis=1).sum(axis=0)
+            intercepts += np.log(observed / expected)
+        return slope, list(np.diff(intercepts) if binary else intercepts)
 
 
 class BlendRegressor(RegressorMixin, Blend):
@@ -202,7 +214,7 @@ class BlendRegressor(RegressorMixin, Blend):
 
     Parameters
     ----------
-    shrinkage, n_estimators, abundances, random_state
+    shrinkage, max_rounds, abundances, random_state
         As for `BlendClassifier`.
 
     Examples
@@ -222,7 +234,7 @@ class BlendRegressor(RegressorMixin, Blend):
         self, held_out: np.ndarray, y: np.ndarray, rows: Rows, tested: np.ndarray
     ) -> tuple[float, Sequence[float]]:
         y = y.astype(float)
-        score, outcome = rows.contrasts(np.c_[held_out, y[tested]], tested).T
+        score, outcome = rows.contrasts(np.c_[held_out, y[tested]], tested, rows.strata[tested]).T
         slope = score @ outcome / (score @ score or 1)
         return max(slope, SLOPE_BOUNDS[0] * outcome.std()), [np.average(y, weights=rows.weights)]
 
@@ -236,7 +248,7 @@ class BlendSurvival(Blend):
 
     Parameters
     ----------
-    shrinkage, n_estimators, abundances, random_state
+    shrinkage, max_rounds, abundances, random_state
         As for `BlendClassifier`.
 
     Examples
@@ -273,11 +285,11 @@ def _codes(labels: Any, X: np.ndarray) -> np.ndarray:
     return codes
 
 
-def _relative(sample_weight: Any, X: np.ndarray) -> np.ndarray:
-    weights = np.asarray(sample_weight, dtype=float)
+def _checked(sample_weight: Any, X: np.ndarray) -> np.ndarray:
+    weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
     if weights.shape != (len(X),) or not (weights.min() >= 0 and weights.max() > 0):
         raise UserError("`sample_weight` needs a weight for each row: none negative, not all zero.")
-    return weights / weights.mean()
+    return weights
 
 
 def _inner_folds(
@@ -297,7 +309,9 @@ def _inner_folds(
         whole = all(np.array_equal(np.unique(labels[one]), np.unique(labels)) for one in trains)
         if min(map(len, trains)) > 1 and (whole or unit == "subject"):
             return list(zip(trains, tests, strict=True)), unit
-    raise UserError("A training fold has fewer than three subjects, which is too few to learn from.")
+    raise UserError(
+        "A training fold has fewer than three subjects, which is too few to learn from."
+    )
 
 
 def _shares(held_out: np.ndarray, target: np.ndarray, rows: Rows, tested: np.ndarray) -> np.ndarray:
@@ -305,10 +319,12 @@ def _shares(held_out: np.ndarray, target: np.ndarray, rows: Rows, tested: np.nda
     people = np.bincount(rows.cohorts, 1 / np.bincount(rows.subjects)[rows.subjects])
     trees = 0.5 * people.sum() / (people.sum() + PEOPLE_FOR_TREES)
     usual = np.array([1 - trees, 0, 0, trees])
-    contrasts = rows.contrasts(np.c_[held_out, target[tested]], tested)
+    contrasts = rows.contrasts(np.c_[held_out, target[tested]], tested, rows.strata[tested])
     scores, outcome = contrasts[:, :-1], contrasts[:, -1]
     best, least_error = nnls(scores, outcome)
     _, usual_error = nnls(scores @ usual[:, None], outcome)
     worth = np.sum(people * COHORT_WORTH / (people + COHORT_WORTH))
     evidence = 2 * worth * np.log((usual_error + 1e-6) / (least_error + 1e-6))
-    return usual + (1 - DOUBT / evidence) * (best / best.sum() - usual) if evidence > DOUBT else usual
+    return (
+        usual + (1 - DOUBT / evidence) * (best / best.sum() - usual) if evidence > DOUBT else usual
+    )

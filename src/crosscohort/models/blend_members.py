@@ -28,10 +28,10 @@ class Rows(NamedTuple):
     balanced: bool
     """Whether the weights already give every stratum the same mean target."""
 
-    def contrasts(self, values: np.ndarray, at: np.ndarray) -> np.ndarray:
-        """Some rows' values less their stratum's mean, weighted for least squares."""
+    def contrasts(self, values: np.ndarray, at: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """Some rows' values less their group's mean, weighted for least squares."""
         weights = self.weights[at]
-        return (values - _means(values, weights, self.strata[at])) * np.sqrt(weights)[:, None]
+        return (values - _means(values, weights, groups)) * np.sqrt(weights)[:, None]
 
 
 class Score(NamedTuple):
@@ -57,7 +57,9 @@ class Score(NamedTuple):
 
     def contributions(self, Z: np.ndarray) -> tuple[np.ndarray, float]:
         """A blend's SHAP values, and their base."""
-        grown = self.trees.booster_.predict(Z[:, self.tree_columns], pred_contrib=True, num_threads=1)
+        grown = self.trees.booster_.predict(
+            Z[:, self.tree_columns], pred_contrib=True, num_threads=1
+        )
         values, grown = Z * self.slopes.T, grown * self.tree_weights
         values[:, self.tree_columns] += grown[:, :-1]
         return values, self.offsets[0] + grown[0, -1]

@@ -45,7 +45,14 @@ def _self_contained(title: str, path: str) -> Entry:
     return Entry(title, f"crosscohort.models.{path}", input="raw", calibrated=True)
 
 
+DEFAULT = "blend"
 CATALOGUE = {
+    "blend": Entry(
+        "Ridge and trees",
+        "crosscohort.models.blend:BlendClassifier",
+        "crosscohort.models.blend:BlendRegressor",
+        calibrated=True,
+    ),
     "majority": Entry("Majority", "sklearn.dummy:DummyClassifier", "sklearn.dummy:DummyRegressor"),
     "logistic": Entry(
         "Logistic regression",

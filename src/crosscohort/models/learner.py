@@ -70,11 +70,7 @@ class Learner(BaseEstimator):
         if data.classes:
             totals = np.bincount(data.outcome, weights, len(data.classes))
             self.prior_ = totals / totals.sum()
-        self.notes_: list[str] = []
-        preparation = self.features_.preparation_
-        if preparation and preparation.abundance_ and not preparation.abundance_.amounts_.all():
-            kind = "are not taxa" if recipe.relative else "have negative values"
-            self.notes_.append(f"Numeric predictors that {kind} were not transformed.")
+        self.notes_: list[str] = list(self.features_.notes)
         self._fit_estimator(matrix, data, weights, splits, watch, rounds)
         if recipe.top_k and recipe.top_k < matrix.shape[1]:
             from crosscohort.models.explain import importance
@@ -115,7 +111,12 @@ class Learner(BaseEstimator):
         rounds: int | None,
     ) -> None:
         recipe, estimator = self.recipe, self._build(data, rounds)
-        arguments = offer(estimator.fit, cohorts=data.cohort)
+        arguments = offer(
+            estimator.fit,
+            cohorts=data.cohort,
+            subjects=data.subject,
+            feature_names=self.features_.names_,
+        )
         if recipe.name == "custom":
             self.notes_ += custom.regroup(estimator, splits)
         if "splits" in signature(estimator.fit).parameters:
@@ -147,7 +148,7 @@ class Learner(BaseEstimator):
             self.notes_.append(f"{recipe.title} stopped before it had converged.")
         for unused in filter(None, (re.match(_UNUSED, str(one.message)) for one in caught)):
             self.notes_.append(f"{recipe.title} had no use for {unused[1]}.")
-        self.notes_ += [note] if note else []
+        self.notes_ += getattr(estimator, "notes_", []) + ([note] if note else [])
 
     def _build(self, data: Dataset, rounds: int | None) -> Any:
         recipe, runtime = self.recipe, self.runtime
@@ -174,6 +175,8 @@ class Learner(BaseEstimator):
         filled = offer(
             type(estimator), random_state=runtime.seed, blocks=blocks, offline=runtime.offline
         )
+        if recipe.transform != "raw" or recipe.batch or recipe.pca:
+            filled |= offer(type(estimator), abundances=False)
         if catalogue.entry(recipe.name).threaded:
             filled |= offer(type(estimator), n_jobs=runtime.threads)
         estimator.set_params(**{key: filled[key] for key in filled if key not in recipe.params})

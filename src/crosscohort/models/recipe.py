@@ -1,7 +1,7 @@
 """A model and everything learned with it, as a parameter file states it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain, product
 from typing import Any, Literal, Self
 
@@ -12,7 +12,7 @@ from crosscohort import format_1
 from crosscohort.errors import UserError, listing
 from crosscohort.models import custom
 from crosscohort.models.boosters import LIBRARIES, PATIENCE, library_of
-from crosscohort.models.catalogue import entry
+from crosscohort.models.catalogue import DEFAULT, entry
 from crosscohort.settings import Settings
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.roles import Names
@@ -25,11 +25,18 @@ _FILLING = ("relative", "min_prevalence", "batch", "select_l1", "top_k", "pca")
 NO_IMPORTS = {"imports": False}
 
 
+def unnamed_model(values: Mapping[str, Any]) -> str:
+    """The model meant where none is named. Arguments alone are a forest's, as in format 1."""
+    tuned = set(values.get("tune") or ()) - (Recipe.model_fields.keys() - {"name"})
+    return "random_forest" if values.get("params") or tuned else DEFAULT
+
+
 class Recipe(Settings):
     """A name from the catalogue alone, or a mapping of these keys."""
 
-    name: str = "random_forest"
-    """A model in the catalogue, or a scikit-learn estimator to import, as `module:Class`."""
+    name: str = DEFAULT
+    """A model in the catalogue, or a scikit-learn estimator to import, as `module:Class`.
+    Arguments under `params` or `tune` with no name are `random_forest`'s."""
     label: str | None = None
     """What figures and tables call it."""
     params: dict[str, Any] = {}
@@ -82,8 +89,11 @@ class Recipe(Settings):
         values = {"name": values} if isinstance(values, str) else values
         if not isinstance(values, dict):
             return values
-        name, params, tune = values.get("name"), values.get("params", {}), values.get("tune", {})
-        if not (isinstance(name, str) and isinstance(params, dict) and isinstance(tune, dict)):
+        params, tune = values.get("params", {}), values.get("tune", {})
+        if not (isinstance(params, dict) and isinstance(tune, dict)):
+            return values
+        values = {"name": unnamed_model(values)} | values
+        if not isinstance(name := values["name"], str):
             return values
         if ":" in name:
             if info.context == NO_IMPORTS:

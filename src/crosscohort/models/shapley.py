@@ -15,6 +15,7 @@ from sklearn.ensemble import (
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from crosscohort.errors import UserError
+from crosscohort.models.blend import Blend, BlendClassifier
 from crosscohort.models.boosters import library_of, predicts_classes
 from crosscohort.models.linear import SparseLogistic
 
@@ -50,7 +51,7 @@ class Shapley:
 
 
 def has_exact_method(estimator: Any) -> bool:
-    return bool(library_of(estimator)) or isinstance(estimator, (*FORESTS, *LINEAR))
+    return bool(library_of(estimator)) or isinstance(estimator, (Blend, *FORESTS, *LINEAR))
 
 
 def exact(estimator: Any, matrix: np.ndarray, means: np.ndarray) -> Shapley:
@@ -60,6 +61,9 @@ def exact(estimator: Any, matrix: np.ndarray, means: np.ndarray) -> Shapley:
         found = found.reshape(len(matrix), -1, matrix.shape[1] + 1).transpose(0, 2, 1)
         link = _probability if predicts_classes(estimator) else None
         return Shapley(found[:, :-1], found[0, -1], link)
+    if isinstance(estimator, Blend):
+        link = _probability if isinstance(estimator, BlendClassifier) else None
+        return Shapley(*estimator.shap_values(matrix), link)
     if isinstance(estimator, FORESTS):
         return _forest(estimator, matrix)
     slopes = np.atleast_2d(estimator.coef_).T

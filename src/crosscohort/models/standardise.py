@@ -1,7 +1,6 @@
 """Columns of any kind put on one scale, with no setting to choose."""
 
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,9 @@ JUDGED_CELLS, FEWEST_JUDGED_ROWS = 2_000_000, 100
 
 def sample(rows: int, most: int) -> np.ndarray | slice:
     """Every row, or the same random `most` of them on every call."""
-    return np.sort(np.random.RandomState(0).permutation(rows)[:most]) if rows > most else slice(None)
+    return (
+        np.sort(np.random.RandomState(0).permutation(rows)[:most]) if rows > most else slice(None)
+    )
 
 
 class Standardiser(BaseEstimator):

@@ -19,23 +19,24 @@ def training_weights(data: Dataset, equal: Collection[str]) -> np.ndarray | None
 
 
 def equal_weights(
-    subjects: np.ndarray, cohorts: np.ndarray, classes: np.ndarray | None
+    subjects: np.ndarray, cohorts: np.ndarray, classes: np.ndarray | None, given: np.ndarray
 ) -> np.ndarray:
     """Each person counts once, and any classes equally within each cohort. All are codes."""
     equal = ["subjects"] if classes is None else ["subjects", "cohort_classes", "classes"]
-    return _weights(equal, subjects, cohorts, classes)
+    return _weights(equal, subjects, cohorts, classes, given)
 
 
 def _weights(
-    equal: Collection[str], subjects: np.ndarray, cohorts: np.ndarray, classes: Any
+    equal: Collection[str], subjects: np.ndarray, cohorts: np.ndarray, classes: Any, given: Any = 1
 ) -> np.ndarray:
     weights = np.ones(len(subjects))
 
     def total(groups: np.ndarray) -> np.ndarray:
-        return np.bincount(groups, weights)[groups]
+        return np.maximum(np.bincount(groups, weights), 1e-300)[groups]
 
     if "subjects" in equal:
         weights /= total(subjects)
+    weights *= given
     if "cohort_classes" in equal:
         cells = cohorts * (count := classes.max() + 1) + classes
         present = np.bincount(np.unique(cells) // count)[cohorts]

@@ -14,7 +14,8 @@ from crosscohort.engine.loop import Engine, Job
 from crosscohort.engine.nested import Predictor
 from crosscohort.engine.plan import Split, make_plan
 from crosscohort.errors import UserError
-from crosscohort.models.recipe import Recipe
+from crosscohort.models.catalogue import DEFAULT
+from crosscohort.models.recipe import Recipe, unnamed_model
 from crosscohort.models.weights import training_weights
 from crosscohort.stats.auc import Estimate, auc
 from crosscohort.tables.dataset import Dataset, expand
@@ -63,7 +64,7 @@ def usual_variants(recipe: Recipe, data: Dataset) -> dict[str, dict[str, Any]]:
         }
         if recipe.weights:
             variants["No weights"] = {"weights": []}
-        elif not {"knn", "custom"} & {voter.name for voter in recipe.voters()}:
+        elif not {"knn", "custom", DEFAULT} & {voter.name for voter in recipe.voters()}:
             variants["Class weights"] = {"weights": ["classes"]}
         if len(data.cohorts) > 2 and not recipe.batch:
             variants |= {"ComBat": {"batch": "combat"}, "Cohort centring": {"batch": "centre"}}
@@ -76,6 +77,8 @@ def vary(reference: Recipe, changes: Mapping[str, Any], data: Dataset) -> Recipe
     """The reference with some keys changed, or another model on the reference's predictors."""
     own = {key: value for key, value in changes.items() if key != "without"}
     alone = "name" in own
+    if reference.name == DEFAULT:
+        own = {"name": unnamed_model(own)} | own
     recipe = (
         Recipe.parse({"columns": reference.columns} | own) if alone else reference.replace(**own)
     )

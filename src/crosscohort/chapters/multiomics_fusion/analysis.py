@@ -41,7 +41,7 @@ def recipes(task: Task) -> list[Recipe]:
     shared = {key: r.params[key] for r in fusions for key in r.params.keys() & {"preparation"}}
     return [
         *(r if r.name in declared else r.replace(params=shared) for r in fusions),
-        declared.get("random_forest", Recipe()).replace(label="Concatenation"),
+        declared.get("random_forest", Recipe(name="random_forest")).replace(label="Concatenation"),
     ]
 
 
