@@ -225,6 +225,10 @@ class Chapter:
         """Save any file under `figures`, `tables` or `row_level`."""
         self._outputs.write_bytes(self.path(kind, name), content, self.name)
 
+    def write_table(self, kind: str, name: str, frame: pd.DataFrame) -> None:
+        """Save a table that is too long to show, in a folder of its own such as `probes`."""
+        self._write_frame(frame, kind, name)
+
     def _write_frame(self, frame: pd.DataFrame, kind: str, name: str) -> Path:
         with self._outputs.writing(path := self.path(kind, f"{name}.csv"), self.name) as scratch:
             write_frame(frame, scratch)

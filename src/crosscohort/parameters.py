@@ -107,7 +107,7 @@ class StudySpec(Design):
     """For chapter 07: what the model relies on."""
     external: External | None = None
     """For chapter 08: scoring an external cohort."""
-    methylation: Methylation | None = None
+    methylation: Methylation = Methylation()
     """For chapter 09: differential methylation."""
     regression: Continuous = Continuous()
     """For chapter 10: a continuous outcome."""

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from crosscohort.cli import main
+from tests.methylation_files import export
 
 FROZEN = Path(__file__).parents[1] / "stats" / "limma"
 
@@ -72,3 +73,15 @@ def test_codes_can_be_adjusted_for_as_categories(run):
 def test_an_input_is_never_overwritten(run):
     assert run(output="betas.csv")[0] == 2
     assert Path("betas.csv").read_bytes() == (FROZEN / "gaps_betas.csv").read_bytes()
+
+
+def test_an_export_inside_a_folder_is_never_overwritten(run):
+    betas = pd.read_csv("betas.csv", index_col=0)
+    Path("betas.csv").unlink()
+    Path("betas.csv/deep").mkdir(parents=True)
+    for sample, column in betas.items():
+        Path(f"betas.csv/deep/{sample}_nor.txt").write_text(export(column))
+    status, said = run(output="betas.csv/deep/s03_nor.txt")
+    assert (status, "is an input" in said) == (2, True)
+    assert Path("betas.csv/deep/s03_nor.txt").read_text() == export(betas["s03"])
+    assert run(output="betas.csv/out.csv")[0] == 0

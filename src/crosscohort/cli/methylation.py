@@ -3,14 +3,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from crosscohort.cli.common import Jobs, console, refuse_overwriting
+from crosscohort.cli.common import Id, Jobs, console, refuse_overwriting
 
 
 def methylation(
     betas: Annotated[
-        Path, Argument(help="Probes x samples (CSV, TSV, Parquet), or a folder or zip of exports.")
+        Path, Argument(help="Probes x samples (text, Parquet, R), or a folder or zip of exports.")
     ],
-    samples: Annotated[Path, Argument(help="A row per sample, with its id in the first column.")],
+    samples: Annotated[Path, Argument(help="A row per sample, or an Illumina sample sheet.")],
     group: Annotated[str, Option(metavar="COL", help="The column with the two groups.")],
     output: Annotated[Path, Option(metavar="FILE", help="Gets probe, effect, t, p and q.")],
     covariate: Annotated[
@@ -22,25 +22,47 @@ def methylation(
     positive: Annotated[
         str | None, Option(metavar="VALUE", help="Effects are this group minus the other.")
     ] = None,
+    id: Id = None,
+    subject: Annotated[
+        str | None, Option(metavar="COL", help="Each sample's person, for paired samples.")
+    ] = None,
     jobs: Jobs = None,
 ) -> None:
     """Test each probe between two groups, by a moderated linear model on M-values."""
-    from joblib import cpu_count
-
-    from crosscohort.chapters.methylation.from_files import compare_files
-    from crosscohort.tables.frames import output_format, write_frame
+    from crosscohort.chapters.methylation.annotation import Arrays
+    from crosscohort.chapters.methylation.betas import open_betas
+    from crosscohort.chapters.methylation.contrast import Groups
+    from crosscohort.chapters.methylation.scan import scan, scan_notes
+    from crosscohort.chapters.methylation.settings import Filters
+    from crosscohort.stats.moderated import moderate
+    from crosscohort.stats.multiple_testing import inflation
+    from crosscohort.tables.frames import output_format, read_frame, write_frame
 
     refuse_overwriting(output, betas, samples)
     output_format(output)
-    table, sentences = compare_files(
-        betas,
-        samples,
-        group=group,
-        covariates=[*(covariate or ()), *(categorical or ())],
-        categorical=categorical or (),
-        positive=positive,
-        jobs=jobs or cpu_count(),
-        scratch=output.parent,
+    source = open_betas(betas)
+    refuse_overwriting(output, *source.files)
+    ids = [id] if id else list(read_frame(samples, numeric=()).columns)
+    table = read_frame(samples, text=[ids[0], *filter(None, [subject])], numeric=())
+    notes, problems = [*source.notes, *table.attrs["notes"]], table.attrs["problems"]
+    coded = categorical or []
+    groups = Groups(
+        table, source.samples, ids, group, positive, subject, coded, problems=problems, notes=notes
     )
-    write_frame(table, output)
-    console.print("\n".join([*sentences, f"Wrote {output}."]), soft_wrap=True)
+    contrast = groups.contrast({"model": [*(covariate or ()), *coded]})
+    scanned = scan(Arrays(source), contrast, two_groups=False, jobs=jobs, scratch=output.parent)
+    test = moderate(scanned.fits["model"])
+    write_frame(test[["effect", "t", "p", "q"]].reset_index(), output)
+
+    adjusted = ", ".join(contrast.covariates["model"]) or "nothing"
+    said = [
+        f"Effects are M-value differences, {contrast.describe()}, adjusted for {adjusted}.",
+        f"{(test['q'] < 0.05).sum():,} of {test['p'].count():,} probes have q < 0.05; "
+        f"inflation is {inflation(test['p']):.2f}. No probe was filtered or masked.",
+    ]
+    if source.has_detection:
+        said.append(
+            f"Readings with detection p of {Filters().detection_p} or more count as missing."
+        )
+    said += [*contrast.notes, *scan_notes(scanned.probes, test), *contrast.warnings()]
+    console.print("\n".join([*said, f"Wrote {output}."]), soft_wrap=True)

@@ -98,7 +98,22 @@ def variance_prior(variance: np.ndarray, df: np.ndarray) -> tuple[float, float]:
 
 
 def moderate(fits: pd.DataFrame) -> pd.DataFrame:
-    """Shrink the variances of `fit_rows`, then test: effect, 95% interval, t, p and q."""
+    """limma's moderated t-test: shrink each row's variance towards the others', then test.
+
+    Parameters
+    ----------
+    fits : DataFrame
+        Least squares for each row, such as one of a methylation scan's `fits`.
+
+    Returns
+    -------
+    DataFrame
+        The `effect`, `t`, `p`, the Benjamini-Hochberg `q`, and a 95% interval (`low`, `high`).
+
+    Examples
+    --------
+    >>> moderate(scanned.fits["adjusted"]).nsmallest(10, "p")
+    """
     effect, unscaled, variance, df = (fits[name].to_numpy() for name in COLUMNS)
     scale, prior_df = variance_prior(variance, df)
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -5,11 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosscohort.chapters.methylation import annotation, matrices, spool
-from crosscohort.chapters.methylation.arrays import open_arrays, open_betas
-from crosscohort.chapters.methylation.betas import FAILED
-from crosscohort.chapters.methylation.cascade import cascade
-from crosscohort.chapters.methylation.options import ArrayFiles, Filters
+from crosscohort.chapters.methylation import annotation, matrix
+from crosscohort.chapters.methylation.betas import FAILED, open_betas
 from crosscohort.errors import UserError
 from crosscohort.tables.table import Context
 from tests.methylation_files import export, random_betas, write_exports
@@ -20,9 +17,7 @@ WANTED = ["d", "007", "b"]
 
 @pytest.fixture(autouse=True)
 def tiny_blocks(monkeypatch):
-    monkeypatch.setattr(spool, "BLOCK_CELLS", 100)
-    monkeypatch.setattr(matrices, "BLOCK_CELLS", 100)
-    monkeypatch.setattr(matrices, "TEXT_BLOCK_BYTES", 1000)
+    monkeypatch.setattr(matrix, "BLOCK_CELLS", 100)
 
 
 @pytest.fixture
@@ -53,19 +48,15 @@ WRITERS = {
 }
 
 
-@pytest.mark.parametrize("streamed", [False, True])
 @pytest.mark.parametrize("name", WRITERS)
-def test_every_layout_gives_the_same_blocks(tmp_path, monkeypatch, betas, name, streamed):
-    monkeypatch.setattr(matrices, "WHOLE_BYTES", 0 if streamed else 1e9)
+def test_every_layout_gives_the_same_blocks(tmp_path, betas, name):
     WRITERS[name](betas, tmp_path / name)
     assert_same(read(tmp_path / name), betas)
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
-@pytest.mark.parametrize("streamed", [False, True])
 @pytest.mark.parametrize(("value", "message"), [(1.2, r"\[0, 1\].*cg00000150"), ("oops", "oops")])
-def test_bad_readings_are_named(tmp_path, monkeypatch, betas, streamed, value, message):
-    monkeypatch.setattr(matrices, "WHOLE_BYTES", 0 if streamed else 1e9)
+def test_bad_readings_are_named(tmp_path, betas, value, message):
     betas = betas.astype(object)
     betas.iloc[150, 1] = value
     betas.to_csv(tmp_path / "betas.csv")
@@ -138,15 +129,3 @@ def test_manifests(tmp_path, design):
     ]
 
 
-def test_cascade_counts_each_step(tmp_path):
-    (tmp_path / "mask.txt").write_text("cg00000004\ncg00000001\n")
-    settings = write_exports(tmp_path, SAMPLES) | {"masks": {"my": str(tmp_path / "mask.txt")}}
-    probes = ["rs1", "cg99999999", *(f"cg0000000{number}" for number in range(1, 6))]
-    shares = {"failed": [0, 0, 0.06, 0.03, 0.05, 0, 0], "unusable": [0, 0, 0.06, 0.06, 0.05, 0, 0]}
-    arrays = open_arrays(ArrayFiles(**settings), Context()).aligned(pd.Index(probes))
-    kept, steps = cascade(pd.DataFrame(shares, probes), arrays, Filters())
-    assert list(np.array(probes)[kept]) == ["cg00000003", "cg00000005"]
-    assert list(steps["Probes left"]) == [7, 6, 5, 4, 3, 3, 2]
-    assert steps["Not run"].dropna().to_dict() == {5: "no SNP columns"}
-    none = Filters(cg_only=False, autosomes_only=False, max_missing=0.06, masks=False)
-    assert cascade(pd.DataFrame(shares, probes), arrays, none)[0].all()

@@ -1,16 +1,25 @@
-"""Illumina's 450K and EPIC manifests, lists of probes to mask, and gene sets."""
+"""What is known of the probes: Illumina's manifests, lists of probes to mask, and gene sets."""
 
 import io
 import re
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from crosscohort.errors import UserError
+from crosscohort.chapters.methylation.betas import Betas, open_betas
+from crosscohort.chapters.methylation.matrix import PROBE, probe_ids
+from crosscohort.chapters.methylation.settings import ArrayFiles
+from crosscohort.errors import UserError, listing
+from crosscohort.tables.table import Context
 
+ATTACHMENT = "arrays"
+# EPIC v2 adds the strand, the probe's type and its replicate to a site's name: cg00000029_TC21.
+DESIGN_SUFFIX = r"_[TB][CO][12]\d+$"
 SNP_DISTANCE, SNP_FREQUENCY = 10, 0.01
 PROBE_COLUMNS = ("ILMNID", "PROBE_ID", "TARGETID", "NAME")
 LABELS = {
@@ -24,6 +33,67 @@ USED = {
     *("CHR", "MAPINFO", "UCSC_REFGENE_ACCESSION"),
     *("PROBE_SNPS_10", "SNP_DISTANCE", "SNP_MINORALLELEFREQUENCY"),
 }
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """The betas, and whatever annotates them."""
+
+    betas: Betas
+    manifest: pd.DataFrame | None = None
+    masks: dict[str, pd.Index] = field(default_factory=dict)
+    gene_sets: dict[str, list[str]] = field(default_factory=dict)
+
+    def annotate(self, probes: pd.DataFrame) -> pd.DataFrame:
+        """Add the manifest's columns to a table of probes."""
+        if self.manifest is None:
+            return probes
+        rows = find_probes(probes.index, self.manifest.index, "manifest")
+        known = self.manifest.reset_index(drop=True).reindex(rows).set_axis(probes.index)
+        if self.gene_sets and "genes" in known:
+            ours = set(";".join(self.manifest["genes"].unique()).split(";")) - {""}
+            theirs = set().union(*self.gene_sets.values())
+            if ours.isdisjoint(theirs):
+                raise UserError(
+                    f"No gene in the gene sets ({listing(sorted(theirs), 3)}) is in the manifest "
+                    f"({listing(sorted(ours), 3)}). Use sets of gene symbols."
+                )
+        return pd.concat([probes, known], axis=1)
+
+
+def open_arrays(files: ArrayFiles, context: Context) -> Arrays:
+    detection = context.path(files.detection) if files.detection else None
+    manifest = None
+    if files.manifest:
+        manifest = context.parsed(read_manifest, [context.path(files.manifest)])
+    return Arrays(
+        open_betas(context.path(files.betas), detection, files.exports),
+        manifest,
+        {name: read_mask(context.path(file)) for name, file in files.masks.items()},
+        {
+            f"{name} ({Path(file).stem})" if len(files.gene_sets) > 1 else name: genes
+            for file in files.gene_sets
+            for name, genes in read_gene_sets(context.path(file)).items()
+        },
+    )
+
+
+def find_probes(probes: pd.Index, listed: pd.Index, source: str) -> np.ndarray:
+    """Each probe's position in `listed`, or -1. A name with no suffix stands for the whole site."""
+    # Arrow's look-up spares pandas' million Python strings.
+    ours, theirs = (pa.array(names, pa.string()) for names in (probes, listed))
+    our_sites, their_sites = (
+        pc.replace_substring_regex(names, DESIGN_SUFFIX, "") for names in (ours, theirs)
+    )
+    rows = pc.coalesce(
+        pc.index_in(ours, theirs), pc.index_in(our_sites, theirs), pc.index_in(ours, their_sites)
+    )
+    if rows.null_count == len(rows):
+        raise UserError(
+            f"No probe of the betas ({listing(probes[:3])}...) is in the {source} "
+            f"({listing(listed[:3])}...). Use one that was made for this array, or leave it out."
+        )
+    return rows.fill_null(-1).to_numpy()
 
 
 def _text(path: Path) -> io.TextIOWrapper:
@@ -94,13 +164,13 @@ def _near_common_snp(distances: str, frequencies: str) -> bool:
     )
 
 
-def read_mask(path: Path) -> frozenset[str]:
-    """The probe id that opens each line. Published lists come with and without a header."""
+def read_mask(path: Path) -> pd.Index:
+    """The probe id that opens each line, after any row number. A header may be there or not."""
     with _text(path) as stream:
-        probes = re.findall(r'^[" ]*((?:cg|rs)\d\w*|ch\.[\w.]+)', stream.read(), re.MULTILINE)
+        probes = re.findall(rf'^(?:"?\d+"?[,;\t ])?[" ]*({PROBE})', stream.read(), re.MULTILINE)
     if not probes:
         raise UserError(f"{path} has no probe ids in its first column.")
-    return frozenset(probes)
+    return probe_ids(probes)
 
 
 def read_gene_sets(path: Path) -> dict[str, list[str]]:

@@ -1,29 +1,27 @@
 """Who is compared with whom, and what is adjusted for."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from crosscohort.chapters.methylation.betas import match_samples
+from crosscohort.chapters.methylation.samples import match_arrays
 from crosscohort.errors import UserError, listing, unknown
 from crosscohort.stats.design import balance, design_matrix
 from crosscohort.tables.build import as_features, as_labels
-from crosscohort.tables.labels import label_key, label_text, match_columns
+from crosscohort.tables.labels import label_key, match_columns
 
 SEX_OR_AGE = re.compile(r"(?<![a-z])(sex|gender|(fe)?male|age(?![a-z]))", re.IGNORECASE)
-# Stricter, because these are adjusted for unasked: `age_at_onset` must not be.
-PLAIN_SEX_OR_AGE = re.compile(
-    r"(sex|gender|(fe)?male|age)[\W_]*(years|yrs|[fm])?\W*", re.IGNORECASE
-)
 REFERENCE_WORDS = {"control", "controls", "ctrl", "healthy", "normal", "negative", "untreated"}
 UNEVEN_P = 0.05
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Contrast:
+    """The samples in each group, and a design matrix for each model."""
+
     samples: list[str]
     positive: np.ndarray
     levels: tuple[str, str]
@@ -33,6 +31,8 @@ class Contrast:
     """By model, like `covariates`. The last is the primary model."""
     balance: pd.DataFrame
     notes: tuple[str, ...]
+    pairs: tuple[np.ndarray, np.ndarray] | None = None
+    """Each person's reference and positive sample. The designs then have a row for each pair."""
 
     @property
     def primary(self) -> str:
@@ -42,7 +42,7 @@ class Contrast:
         return (
             f"{self.levels[1]} (n = {self.positive.sum():,}) against "
             f"{self.levels[0]} (n = {(~self.positive).sum():,})"
-        )
+        ) + (", within each person" if self.pairs else "")
 
     def warnings(self) -> list[str]:
         """A sentence for each of sex and age that differs between the groups."""
@@ -61,81 +61,125 @@ class Contrast:
         return sentences
 
 
-def sex_and_age(columns: Iterable[str], besides: Collection[str]) -> list[str]:
-    return [name for name in columns if PLAIN_SEX_OR_AGE.fullmatch(name) and name not in besides]
+@dataclass(frozen=True, repr=False)
+class Groups:
+    """A table of samples, and the roles of its columns."""
+
+    table: pd.DataFrame
+    arrays: list[str]
+    ids: Sequence[str]
+    """The columns that may name the arrays, the likeliest first."""
+    group: str
+    positive: str | None = None
+    subject: str | None = None
+    categorical: Sequence[str] = ()
+    adjustments: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The models that a study declares, each with its covariates."""
+    problems: Mapping[str, str] = field(default_factory=dict)
+    """The table reader's message for each column that is only partly numbers."""
+    notes: Sequence[str] = ()
+
+    def contrast(self, models: Mapping[str, Sequence[str]]) -> Contrast:
+        """Every model sees the same samples: those with an array, a group and every covariate."""
+        table, ids, (group,) = self.table, self._columns(self.ids), self._columns([self.group])
+        covariates = {model: self._columns(names) for model, names in models.items()}
+        used = self._columns([name for names in covariates.values() for name in names])
+        coded = self._columns(self.categorical)
+        if group in used:
+            raise UserError(f"The design is rank-deficient: {group!r} is both group and covariate.")
+        for name, problem in self.problems.items():
+            if name in used and name not in coded:
+                raise UserError(problem)
+
+        arrays, matching_notes = match_arrays(table, ids, self.arrays)
+        labels, label_notes = as_labels(table[group])
+        watched = filter(SEX_OR_AGE.search, table.columns.difference([ids[0], group], sort=False))
+        shown = list(dict.fromkeys([*used, *watched]))
+        features, typing_notes = as_features(table[shown], coded)
+        if dates := [name for name in used if name not in features]:
+            raise UserError(
+                f"{listing(dates)} holds dates. Give a covariate as numbers or as text."
+            )
+        notes = [*self.notes, *matching_notes, *label_notes, *typing_notes]
+        if spare := len(self.arrays) - arrays.count():
+            notes.append(f"Left out, as they are not in the sample table: {spare:,} of the arrays.")
+        people = table[self._columns([self.subject])[0]] if self.subject else arrays
+        needed = [(ids[0], arrays), (group, labels), (self.subject, people)]
+        kept = pd.Series(True, table.index)
+        for role, values in [*needed, *features[used].items()]:
+            if lost := (kept & values.isna()).sum():
+                notes.append(f"Left out, as they have no {role!r}: {lost:,} of the rows.")
+            kept &= values.notna()
+        levels = _levels(labels[kept], self.positive)
+        positive = (labels == levels[1]).astype(bool)
+        if not any(character.isalpha() for character in "".join(levels)):
+            levels = (f"{group} = {levels[0]}", f"{group} = {levels[1]}")
+
+        pairs = None
+        if people[kept].duplicated().any():
+            paired = _paired(people[kept], positive[kept]).reindex(table.index, fill_value=False)
+            if lost := (kept & ~paired).sum():
+                notes.append(f"Left out, as they have no pair: {lost:,} of the rows.")
+            kept = paired
+            order = np.lexsort([positive[kept], pd.factorize(people[kept])[0]])
+            pairs = order[::2], order[1::2]
+        features, positive = features[kept], positive[kept]
+        notes += [
+            f"{name!r} is used as a number; if it is a code, call it categorical."
+            for name, values in features[used].select_dtypes("number").items()
+            if _may_be_a_code(values)
+        ]
+        varies = features[used].groupby(people).nunique().gt(1).any()
+        if same := list(varies.index[~varies]) if pairs else []:
+            notes.append(f"Pairing already adjusts for {listing(same)}, the same within a person.")
+        designs = {
+            model: _design(features[[n for n in names if n not in same]], positive, pairs)
+            for model, names in covariates.items()
+        }
+        evenness = balance(features.filter(shown), positive.to_numpy())
+        samples, is_positive = list(arrays[kept]), positive.to_numpy()
+        return Contrast(
+            samples, is_positive, levels, covariates, designs, evenness, tuple(notes), pairs
+        )
+
+    def _columns(self, names: Sequence[str]) -> list[str]:
+        found = match_columns(names, self.table.columns)
+        for name in names:
+            if name not in found:
+                raise unknown("column", name, self.table.columns)
+        return list(dict.fromkeys(found[name] for name in names))
 
 
-def build_contrast(
-    table: pd.DataFrame,
-    available: list[str],
-    *,
-    id: str,
-    group: str,
-    models: Mapping[str, Sequence[str]],
-    positive: str | None = None,
-    categorical: Sequence[str] = (),
-    problems: Mapping[str, str] | None = None,
-) -> Contrast:
-    """Every model sees the same samples: those with an id, a group and every covariate.
+def _may_be_a_code(values: pd.Series) -> bool:
+    few_whole_numbers = 2 < values.nunique() <= len(values) / 8 and not (values % 1).any()
+    return few_whole_numbers and not SEX_OR_AGE.search(str(values.name))
 
-    `problems` holds the table reader's message for each column that is only partly numbers.
-    """
-    wanted = [id, group, *categorical, *(name for names in models.values() for name in names)]
-    found = match_columns(wanted, table.columns)
-    for name in wanted:
-        if name not in found:
-            raise unknown("column", name, table.columns)
-    id, group = found[id], found[group]
-    covariates = {
-        key: list(dict.fromkeys(found[n] for n in names)) for key, names in models.items()
-    }
-    used = list(dict.fromkeys(name for names in covariates.values() for name in names))
-    if group in used:
-        raise UserError(f"The design is rank-deficient: {group!r} is both group and covariate.")
-    coded = [found[name] for name in categorical]
-    for name, problem in (problems or {}).items():
-        if name in used and name not in coded:
-            raise UserError(problem)
 
-    table = table.reset_index(drop=True)
-    ids = table[id].map(lambda value: label_text(value).strip() or None, na_action="ignore")
-    match_samples(list(ids.dropna()), available)
-    labels, notes = as_labels(table[group])
-    watched = filter(SEX_OR_AGE.search, table.columns.drop([id, group]))
-    shown = list(dict.fromkeys([*used, *watched]))
-    features, typing_notes = as_features(table[shown], coded)
-    if dates := [name for name in used if name not in features]:
-        raise UserError(f"{listing(dates)} holds dates. Give a covariate as numbers or as text.")
-    notes += typing_notes
-    if spare := len(available) - ids.count():
-        notes.append(f"Left out, as they are not in the sample table: {spare:,} of the arrays.")
-    kept = pd.Series(True, table.index)
-    for name, values in [(id, ids), (group, labels), *features[used].items()]:
-        if lost := (kept & values.isna()).sum():
-            notes.append(f"Left out, as they have no {name!r}: {lost:,} of the rows.")
-        kept &= values.notna()
-    labels, features = labels[kept], features[kept]
-    for name, values in features[used].select_dtypes("number").items():
-        if (
-            2 < values.nunique() <= len(values) / 8
-            and not (values % 1).any()
-            and not SEX_OR_AGE.search(name)
-        ):
-            notes.append(f"{name!r} is used as a number; if it is a code, call it categorical.")
+def _paired(people: pd.Series, positive: pd.Series) -> pd.Series:
+    """Whether each sample's person has one in the other group."""
+    paired = people.duplicated(keep=False)
+    if pd.MultiIndex.from_arrays([people, positive]).has_duplicates:
+        raise UserError(
+            "Some people have several samples in one group, and the tests need independent "
+            "samples or pairs. Keep one row for each person in each group."
+        )
+    if paired.mean() < 0.5:
+        raise UserError(
+            f"Only {paired.sum():,} of {len(people):,} samples are paired, and the tests need "
+            "independent samples or pairs. Keep one row for each person, or the pairs alone."
+        )
+    return paired
 
-    levels = _levels(labels, positive)
-    is_positive = (labels == levels[1]).astype(bool)
-    if not any(character.isalpha() for character in "".join(levels)):
-        levels = (f"{group} = {levels[0]}", f"{group} = {levels[1]}")
-    return Contrast(
-        list(ids[kept]),
-        is_positive.to_numpy(),
-        levels,
-        covariates,
-        {key: design_matrix(features[names], is_positive) for key, names in covariates.items()},
-        balance(features.filter(shown), is_positive.to_numpy()),
-        tuple(notes),
-    )
+
+def _design(covariates: pd.DataFrame, positive: pd.Series, pairs: tuple | None) -> np.ndarray:
+    """For pairs, the difference within each: the same fit as with a term for every person."""
+    if pairs is None:
+        return design_matrix(covariates, positive)
+    person = np.empty(len(positive), int)
+    person[pairs[0]] = person[pairs[1]] = np.arange(len(pairs[0]))
+    people = pd.Series(person, positive.index, "category", name="the person")
+    design = design_matrix(pd.concat([people, covariates], axis=1), positive)
+    return (design[pairs[1]] - design[pairs[0]])[:, len(pairs[0]) :]
 
 
 def _levels(labels: pd.Series, positive: str | None) -> tuple[str, str]:

@@ -14,10 +14,29 @@ COLUMNS = ["set", "tested", "hits", "expected", "p", "genes"]
 
 
 def enrich(genes: pd.Series, hit: pd.Series, sets: Mapping[str, Collection[str]]) -> pd.DataFrame:
-    """Test each set of usable size. `genes` and `hit` have a row for every tested probe.
+    """Test whether each gene set holds more genes with a hit than chance would give it.
 
     If hits fell on probes at random, a gene would be drawn at a rate proportional to its probes.
     Wallenius' distribution, with the odds that give a set its expected hits, describes that.
+
+    Parameters
+    ----------
+    genes : Series
+        Each probe's gene, or a missing value.
+    hit : Series of bool
+        Whether each tested probe is a hit. Only these probes' genes form the background.
+    sets : dict
+        The genes in each set. Sets with 5 to 500 tested genes are tested.
+
+    Returns
+    -------
+    DataFrame
+        A row per set, smallest p first: its `tested` genes, those with `hits`, the number
+        `expected`, `p`, `q`, and the `genes` with a hit.
+
+    Examples
+    --------
+    >>> enrich(scanned.genes, test["hit"], arrays.gene_sets)
     """
     by_gene = hit.groupby(genes).agg(["size", "any"])
     probes, found = by_gene["size"].to_numpy(), by_gene["any"].to_numpy(bool)

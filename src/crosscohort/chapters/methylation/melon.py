@@ -3,12 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from crosscohort.chapters.methylation.annotation import read_mask, tidy_manifest
-from crosscohort.chapters.methylation.arrays import ATTACHMENT, Arrays
+from crosscohort.chapters.methylation.annotation import ATTACHMENT, Arrays, read_mask, tidy_manifest
 from crosscohort.chapters.methylation.betas import BetaMatrix
-from crosscohort.chapters.methylation.gse42861 import CROSS_REACTIVE
-from crosscohort.chapters.methylation.matrices import FrameMatrix
-from crosscohort.chapters.methylation.simulate import simulate_arrays
+from crosscohort.chapters.methylation.gse42861 import CROSS_REACTIVE, simulate_arrays
 from crosscohort.datasets.simulate import TWIN_SEED
 from crosscohort.settings import Settings
 from crosscohort.tables.r_files import read_r_object
@@ -28,9 +25,7 @@ def public_files(options: Options) -> list[str]:
 def read(options: Options, context: Context) -> Table:
     melon = read_r_object(context.fetch(MELON), "melon")
     arrays = Arrays(
-        BetaMatrix(
-            *(FrameMatrix(melon.assayData[name].to_pandas()) for name in ("betas", "pvals"))
-        ),
+        BetaMatrix(*(melon.assayData[name].to_pandas() for name in ("betas", "pvals"))),
         tidy_manifest(melon.featureData.data),
         {"cross-reactive": read_mask(context.fetch(CROSS_REACTIVE))},
     )
