@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosscohort.chapters.methylation.contrast import Groups
 from crosscohort.chapters.methylation.annotation import Arrays
 from crosscohort.chapters.methylation.betas import BetaMatrix
+from crosscohort.chapters.methylation.contrast import Groups
 from crosscohort.chapters.methylation.scan import m_values, scan
-from tests.methylation_files import random_betas
 from crosscohort.errors import UserError
+from tests.methylation_files import random_betas
 
 IDS = [f"{number:03d}" for number in range(40)]
 
@@ -124,7 +124,9 @@ def test_names_that_differ_only_in_punctuation_are_never_guessed(table):
 @pytest.fixture
 def pairs(table):
     person = np.tile(np.arange(20), 2)
-    return table.assign(person=person, Sex=np.where(person < 9, "F", "M")).sample(40, random_state=0)
+    return table.assign(person=person, Sex=np.where(person < 9, "F", "M")).sample(
+        40, random_state=0
+    )
 
 
 def test_pairs_are_fitted_as_statsmodels_fits_a_term_for_each_person(pairs):

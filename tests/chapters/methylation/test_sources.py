@@ -8,8 +8,7 @@ import pytest
 from crosscohort.chapters.methylation import annotation, matrix
 from crosscohort.chapters.methylation.betas import FAILED, open_betas
 from crosscohort.errors import UserError
-from crosscohort.tables.table import Context
-from tests.methylation_files import export, random_betas, write_exports
+from tests.methylation_files import export, random_betas
 
 SAMPLES = ["007", "b", "c", "d"]
 WANTED = ["d", "007", "b"]
@@ -127,5 +126,3 @@ def test_manifests(tmp_path, design):
         ["cg02", "X", 200, "C", "non-coding", False],
         ["cg03", "2", 300, "", "none", False],
     ]
-
-

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from crosscohort.chapters.external_scoring.external import scored
 from crosscohort.chapters.methylation.annotation import ATTACHMENT, Arrays, open_arrays
 from crosscohort.chapters.methylation.contrast import Groups
 from crosscohort.chapters.methylation.settings import Methylation
-from crosscohort.chapters.external_scoring.external import scored
 from crosscohort.errors import UserError
 from crosscohort.study import Study, Task
 from crosscohort.tables.build import build_dataset, spelt_as_in_table
