@@ -97,6 +97,7 @@ study:
       title: Crohn vs UC
       positive: UC
       negative: CD
+      describe: [sample_type, sex, age, antibiotics]
       compare:
         - *ridge
         - {name: random_forest, params: {n_estimators: 100}}
@@ -123,7 +124,7 @@ study:
       negative: CD
       model: {name: random_forest, params: {n_estimators: 100, min_samples_leaf: 1}}
 
-  chapters: ["01", "02", "03", "04", "05", "06", "07", "15"]
+  chapters: ["00", "01", "02", "03", "04", "05", "06", "07", "15"]
   audit:
     model: {name: random_forest, params: {n_estimators: 100}}
     repeated: hmp2
@@ -141,5 +142,3 @@ study:
       Plain forest: {name: random_forest, params: {n_estimators: 200, min_samples_leaf: 1}}
   transfer:
     tasks: [crohn_vs_uc, ibd_vs_control]
-  reporting:
-    subgroups: [sample_type, sex, age, antibiotics]

@@ -1,120 +1,123 @@
-"""What a study's data hold: sources, exclusions, cohorts, classes and gaps."""
+"""The groups that rows are described in: by outcome, by cohort and by any other column."""
+
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from crosscohort.cache import file_digest
-from crosscohort.datasets import registry
 from crosscohort.report import words
-from crosscohort.report.plots import Drawn, label_rows
-from crosscohort.report.style import bar_cue, panels, short
 from crosscohort.tables.dataset import Dataset
-from crosscohort.tables.table import Context
 
-MOST_FILES_NAMED = 12
-MOST_BARS = 30
-# Fewer people than this, and a box's quartiles would be individuals' values.
-FEWEST_IN_A_BOX = 5
+# A smaller cohort or group is not worth describing alone.
+FEWEST_DESCRIBED = 10
 
 
-def sources(context: Context) -> pd.DataFrame:
-    """Public files by repository, and the user's own by name and checksum."""
-    public = pd.DataFrame([registry.sources()[name] for name in context.public])
-    rows: list[tuple] = []
-    for repository, files in public.groupby("repository") if len(public) else []:
-        commits = f"GitHub commit {words.joined(files['commit'].str[:8].unique())}"
-        name = str(repository).replace("/", " / ")  # so that it can wrap
-        rows.append((name, len(files), commits, files.terms.mode()[0]))
-    own = list(dict.fromkeys(context.private))
-    if len(own) > MOST_FILES_NAMED:
-        # One file per sample would put ids on the page.
-        rows.append(("Your own files", len(own), None, None))
+def outcome_groups(data: Dataset) -> pd.Series:
+    """Each row's class; or the third that its number is in; or whether it had the event.
+
+    Parameters
+    ----------
+    data : Dataset
+
+    Returns
+    -------
+    Series
+        An ordered categorical, with the index of `data.features`. Cases come last.
+
+    Examples
+    --------
+    >>> data.features.groupby(outcome_groups(data), observed=True).mean()
+    """
+    if data.classes:
+        groups = pd.Categorical.from_codes(data.outcome, list(data.classes))
+    elif data.kind == "time":
+        groups = pd.Categorical.from_codes(data.strata, ["censored", "with the event"])
     else:
-        for path in own:
-            version = f"SHA-256 {file_digest(path)[:12]}" if path.is_file() else None
-            rows.append((path.name, 1, version, None))
-    table = pd.DataFrame(rows, columns=["Source", "Files", "Version", "Terms"])
-    return table.dropna(axis="columns", how="all")
+        groups = thirds(pd.Series(data.outcome))
+    return pd.Series(groups.as_ordered(), data.features.index, name=data.outcome_name)
 
 
-def flow(data: Dataset) -> pd.DataFrame:
-    table = pd.DataFrame(data.flow, columns=["Step", "Rows left"])
-    return table.assign(Removed=-table["Rows left"].diff().astype("Int64"))
+def named_cohorts(data: Dataset, most: int = 12) -> pd.Series:
+    """Each row's cohort, with those too small or too many to show gathered under one name.
+
+    Parameters
+    ----------
+    data : Dataset
+    most : int
+        How many of the largest cohorts keep their names.
+
+    Returns
+    -------
+    Series
+        A categorical, with the index of `data.features`.
+
+    Examples
+    --------
+    >>> pd.crosstab(named_cohorts(data), outcome_groups(data))
+    """
+    cohort = pd.Series(data.cohort, data.features.index, name=data.cohort_word.capitalize())
+    named, cohorts = data.cohorts, words.plural(data.cohort_word)
+    if len(named) > 1 and not has_large_cohorts(data):
+        named, rest = [], f"(all {len(named):,} {cohorts})"
+    elif len(named) > most + 1:
+        largest = cohort.value_counts().sort_index().nlargest(most).index
+        named, rest = sorted(largest), f"({len(named) - most:,} smaller {cohorts})"
+    else:
+        return cohort.astype(pd.CategoricalDtype(named))
+    return cohort.where(cohort.isin(named), rest).astype(pd.CategoricalDtype([*named, rest]))
 
 
-def _by_class(data: Dataset) -> pd.DataFrame:
-    """Rows of each class in each cohort."""
-    return data.counts().iloc[:, -len(data.classes) :]
+def one_row_each(data: Dataset) -> Dataset:
+    """Each person's first row, or their first in each class, for tests that need independent rows.
+
+    Parameters
+    ----------
+    data : Dataset
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> people = one_row_each(data)
+    """
+    keys = pd.DataFrame({"subject": data.subject, "class": data.outcome if data.classes else 0})
+    return data.take(~keys.duplicated()) if data.subjects_repeat else data
+
+
+def thirds(numbers: pd.Series) -> pd.Categorical:
+    """From low to high. The cuts are rounded before they are used, so that the labels are true."""
+    exact = numbers.quantile([1 / 3, 2 / 3])
+    digits = 1 - int(np.floor(np.log10(np.ptp(exact) or numbers.std() or 1)))
+    edges = np.unique(exact.round(digits))
+    cuts = [f"{edge:z.12g}" for edge in edges]
+    middle = [f"over {low}, up to {high}" for low, high in pairwise(cuts)]
+    labels = [f"up to {cuts[0]}", *middle, f"over {cuts[-1]}"]
+    groups = pd.cut(numbers, [-np.inf, *edges, np.inf], labels=labels)
+    return pd.Categorical(groups).remove_unused_categories()
 
 
 def mixed_cohorts(data: Dataset) -> list[str]:
-    """The cohorts in which classes can be compared."""
-    classes = (_by_class(data) > 0).sum(axis=1)
-    return classes.index[classes > 1].tolist()
+    """The cohorts in which outcomes can be compared: with two classes or values, or an event."""
+    if not data.classes and data.kind == "time":
+        mixed = pd.Series(data.events).groupby(data.cohort).any()
+    else:
+        mixed = pd.Series(data.outcome).groupby(data.cohort).nunique() > 1
+    return mixed.index[mixed].tolist()
 
 
 def has_large_cohorts(data: Dataset) -> bool:
     """Whether there are several, of a size worth describing one by one."""
     sizes = np.bincount(data.cohort_codes)
-    return len(sizes) > 1 and bool(np.median(sizes) >= 2 * FEWEST_IN_A_BOX)
+    return len(sizes) > 1 and bool(np.median(sizes) >= FEWEST_DESCRIBED)
 
 
-def class_sizes(data: Dataset) -> str:
-    """`1,705 CD and 2,091 UC`."""
-    return words.joined(f"{rows:,} {name}" for name, rows in _by_class(data).sum().items())
-
-
-def class_shares(data: Dataset) -> pd.Series:
-    """The last class's share of each cohort."""
-    return pd.Series(data.outcome == len(data.classes) - 1).groupby(data.cohort).mean()
-
-
-def cohort_counts(data: Dataset, cohort: str) -> pd.DataFrame:
-    table = data.counts().rename_axis(cohort.capitalize())
-    shown = [True, data.subjects_repeat] + [True] * len(data.classes)
-    return table.loc[:, shown].reset_index(allow_duplicates=True)
-
-
-def class_bars(data: Dataset, title: str) -> Drawn:
-    counts = _by_class(data)
-    figure, (axes,) = panels(title, height=1.4 + 0.24 * len(counts))
-    starts = counts.cumsum(axis=1) - counts
-    for at, name in enumerate(data.classes):
-        widths, left = counts.iloc[:, at], starts.iloc[:, at]
-        axes.barh(range(len(counts)), widths, left=left, label=short(name), **bar_cue(at))
-    label_rows(axes, counts.index)
-    axes.set_xlabel("Rows")
-    figure.legend(loc="outside lower center", ncols=4)
-    return figure, counts.reset_index(allow_duplicates=True)
-
-
-def cohort_sizes(data: Dataset, cohort: str) -> Drawn:
-    """A histogram, for cohorts too many to name."""
-    sizes = pd.Series(data.cohort).value_counts()
-    title = f"The median {cohort} holds {words.count(round(sizes.median()), 'row')}"
-    figure, (axes,) = panels(title, height=2.8)
-    step = -(-sizes.max() // 20)
-    starts = np.arange(1, sizes.max() + 1, step)
-    numbers, bottom = pd.DataFrame({"Rows from": starts}), np.zeros(len(starts))
-    mixed = sizes.index.isin(mixed_cohorts(data))
-    for at, (name, chosen) in enumerate({"Mixed classes": mixed, "One class": ~mixed}.items()):
-        numbers[name] = heights = np.bincount((sizes[chosen] - 1) // step, minlength=len(starts))
-        axes.bar(starts + (step - 1) / 2, heights, 0.9 * step, bottom, label=name, **bar_cue(at))
-        bottom += heights
-    axes.set(xlabel=f"Rows in the {cohort}", ylabel=words.plural(cohort).capitalize())
-    axes.locator_params(integer=True)
-    figure.legend(loc="outside lower center", ncols=2)
-    return figure, numbers
-
-
-def missingness(data: Dataset, cohort: str) -> pd.DataFrame:
-    """Predictors with gaps: the percentage missing overall, by class and in the worst cohort."""
-    gaps = data.features.isna()
-    gaps = gaps.loc[:, gaps.any()]
-    table = {"All rows": gaps.mean()}
-    for code, name in enumerate(data.classes):
-        table[f"Class {name}"] = gaps[data.outcome == code].mean()
-    if has_large_cohorts(data):
-        table[f"Worst {cohort}"] = gaps.groupby(data.cohort).mean().max()
-    shares = (100 * pd.DataFrame(table)).sort_values("All rows", ascending=False, kind="stable")
-    return shares.round(1).rename_axis("Predictor").reset_index()
+def sample(data: Dataset) -> str:
+    """`3,796 rows (1,705 CD and 2,091 UC) from 1,699 people in 9 studies`."""
+    text = words.count(len(data), "row")
+    if data.classes or data.kind == "time":
+        sizes = outcome_groups(data).value_counts(sort=False)
+        text += f" ({words.joined(f'{size:,} {name}' for name, size in sizes.items())})"
+    people = f"{len(np.unique(data.subject)):,} people in " if data.subjects_repeat else ""
+    return f"{text} from {people}{words.count(len(data.cohorts), data.cohort_word)}"

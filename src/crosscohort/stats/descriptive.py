@@ -1,16 +1,10 @@
-"""Describing a table before any model: rank tests, principal components and outliers."""
-
-from dataclasses import dataclass
+"""Describing a table before any model: rank tests, and shares of variance."""
 
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.utils.extmath import randomized_svd
 
 from crosscohort.stats.multiple_testing import benjamini_hochberg
-
-COMPONENTS = 10
-OUTLIER_LEVEL = 0.999
 
 
 def rank_tests(values: np.ndarray, groups: np.ndarray, strata: np.ndarray) -> pd.DataFrame:
@@ -42,28 +36,56 @@ def rank_tests(values: np.ndarray, groups: np.ndarray, strata: np.ndarray) -> pd
     return pd.DataFrame({"auc": auc, "statistic": statistic, "p": p, "q": benjamini_hochberg(p)})
 
 
+def trend_tests(values: np.ndarray, outcome: np.ndarray, strata: np.ndarray) -> pd.DataFrame:
+    """Each column's rank correlation with a number or a time, comparing only rows of one stratum.
+
+    For a number this is Spearman's. A time to an event is given log-rank scores, which allow for
+    censoring, so that a positive `correlation` means sooner events.
+    """
+    total, variance, largest = np.zeros((3, values.shape[1]))
+    for stratum in np.unique(strata):
+        own = outcome[rows := strata == stratum]
+        scores = log_rank_scores(own) if own.dtype.names else stats.rankdata(own) / (len(own) + 1)
+        ranks = stats.rankdata(values[rows], axis=0, nan_policy="omit")
+        filled = (known := ~np.isnan(ranks)).sum(axis=0)
+        ranks = np.nan_to_num(ranks / (filled + 1) - 0.5)
+        spread = scores**2 @ known - (scores @ known) ** 2 / np.maximum(filled, 1)
+        both = (ranks**2).sum(axis=0) * np.where(spread > 1e-9, spread, 0)
+        total += scores @ ranks
+        variance += both / np.maximum(filled - 1, 1)
+        largest += np.sqrt(both)
+    total[variance == 0] = np.nan
+    p = stats.chi2.sf(total**2 / variance, 1)
+    return pd.DataFrame({"correlation": total / largest, "p": p, "q": benjamini_hochberg(p)})
+
+
+def log_rank_scores(outcome: np.ndarray) -> np.ndarray:
+    """Whether each row had the event, less the cumulative hazard by its time."""
+    _, position, leaving = np.unique(outcome["time"], return_inverse=True, return_counts=True)
+    hazard = np.bincount(position, outcome["event"]) / leaving[::-1].cumsum()[::-1]
+    return outcome["event"] - hazard.cumsum()[position]
+
+
 def variance_share(standardised: np.ndarray, groups: np.ndarray) -> float:
-    """The share of all variance that lies between groups, less what chance would put there."""
-    by_group = pd.DataFrame(standardised, copy=False).groupby(groups)
+    """The share of all variance that lies between groups, less what chance would put there.
+
+    Parameters
+    ----------
+    standardised : ndarray
+        Columns with mean 0 and SD 1.
+    groups : array
+        A label for each row.
+
+    Returns
+    -------
+    float
+        From 0 to 1; NaN if every row is a group of its own.
+
+    Examples
+    --------
+    >>> variance_share(StandardScaler().fit_transform(X), data.cohort)
+    """
+    by_group = pd.DataFrame(standardised, copy=False).groupby(np.asarray(groups))
     between = by_group.size().to_numpy() @ (by_group.mean().to_numpy() ** 2).sum(axis=1)
     rows, left = len(groups), len(groups) - by_group.ngroups
     return max(0.0, 1 - (1 - between / standardised.size) * (rows - 1) / left) if left else np.nan
-
-
-@dataclass(frozen=True)
-class Components:
-    scores: np.ndarray
-    shares: np.ndarray
-
-    @classmethod
-    def of(cls, standardised: np.ndarray) -> "Components":
-        """Up to ten leading principal components."""
-        count = min(COMPONENTS, *standardised.shape)
-        left, sizes, _ = randomized_svd(standardised, count, random_state=0)
-        real = sizes > 1e-4 * sizes[0]
-        return cls((left * sizes)[:, real], sizes[real] ** 2 / standardised.size)
-
-    def outliers(self) -> np.ndarray:
-        """Rows whose Mahalanobis distance passes `OUTLIER_LEVEL` for normal data."""
-        distances = ((self.scores / self.scores.std(axis=0)) ** 2).sum(axis=1)
-        return distances > stats.chi2.ppf(OUTLIER_LEVEL, self.scores.shape[1])

@@ -1,9 +1,12 @@
 import numpy as np
 import pandas as pd
 
+from crosscohort.chapters.data_preparation.outliers import outliers
 from crosscohort.chapters.descriptive_statistics import description
+from crosscohort.chapters.descriptive_statistics.page import Page, for_the_page
 from crosscohort.models.recipe import Recipe
-from crosscohort.report import table_one
+from crosscohort.report.inventory import one_row_each
+from crosscohort.report.table_one import table_one
 from tests.samples import dataset
 
 
@@ -27,7 +30,7 @@ def confounded(rows=600):
 
 def test_table_one_is_ordered_within_cohorts_and_ranks_categories_too():
     frame = confounded()
-    table = table_one.by_class(dataset(frame), {"crp": "mg/L"})
+    table = table_one(dataset(frame), {"crp": "mg/L"})
     assert table["Predictor"].tolist() == ["smoker: yes", "crp (mg/L)", "machine"]
     assert table.loc["machine", "q"] < 1e-9 and table.loc["machine", "q within"] > 0.05
     cases = frame.query("label == 'case'")
@@ -36,24 +39,24 @@ def test_table_one_is_ordered_within_cohorts_and_ranks_categories_too():
         f"{smokers.sum()} ({smokers.mean():.0%})",
         f"{cases.crp.mean():.2f} ± {cases.crp.std():.2f}",
     ]
-    shown = table_one.for_the_page(table)
+    shown = for_the_page(table)
     assert [auc.endswith("*") for auc in shown.iloc[-1][["AUC", "AUC within"]]] == [True, False]
-    said = table_one.directions(table.head(2), ("control", "case"))
-    assert said == "Generally higher in the case class: smoker; in the control class: crp"
+    said = Page.directions(table, ["smoker", "crp"], dataset(frame))
+    assert said == "Higher in case: smoker; higher in control: crp"
 
 
 def test_the_order_holds_where_p_underflows():
     frame = confounded(9000)
     sick = frame.label == "case"
     frame = frame.assign(crp=frame.crp + 2.4 * sick, later=frame.crp + 2.9 * sick)
-    table = table_one.by_class(dataset(frame))
+    table = table_one(dataset(frame))
     assert table["q within"].head(2).tolist() == [0, 0]
     assert table.index[:2].tolist() == ["later", "crp"]
 
 
 def test_a_paired_design_keeps_both_classes():
     frame = confounded().assign(label=["case", "control"] * 300, subject=np.arange(600) // 4)
-    assert np.bincount(table_one.one_row_each(dataset(frame)).outcome).tolist() == [150, 150]
+    assert np.bincount(one_row_each(dataset(frame)).outcome).tolist() == [150, 150]
 
 
 def test_outliers_are_flagged_once_where_blocks_nest():
@@ -61,7 +64,7 @@ def test_outliers_are_flagged_once_where_blocks_nest():
     frame.loc[7, "crp"] = 30
     data = dataset(frame)
     data.blocks.update(few=["crp"], all=["crp", "machine"], same=["machine", "crp"])
-    flags = description.outliers(data, Recipe())
+    flags = outliers(data, Recipe())
     assert list(flags) == ["all"] and flags.index[flags["all"]].tolist() == [7]
 
 
@@ -71,4 +74,4 @@ def test_a_fusion_model_is_described_on_each_block_s_own_scale():
     data.blocks.update(lab=["crp"], other=["machine"])
     logged = Recipe(name="late_fusion", params={"preparation": {"lab": {"transform": "log"}}})
     assert np.corrcoef(description.standardised(data, logged)[:, 0], frame.crp)[0, 1] > 0.999
-    assert list(description.outliers(data, logged)) == ["lab", "other"]
+    assert list(outliers(data, logged)) == ["lab", "other"]

@@ -1,10 +1,11 @@
 """Prevalence in the population that a survey stands for."""
 
 import pandas as pd
+from matplotlib.axes import Axes
 
 from crosscohort.errors import UserError
-from crosscohort.report.plots import Drawn, draw_intervals, estimates_frame
-from crosscohort.report.style import cue, panels
+from crosscohort.report.plots import estimates_frame, interval_plot
+from crosscohort.report.style import cue
 from crosscohort.stats.auc import Estimate
 from crosscohort.stats.survey import weighted_prevalence
 from crosscohort.tables.dataset import Dataset
@@ -15,7 +16,7 @@ CAPTION = (
 )
 
 
-def prevalence(data: Dataset, design: pd.DataFrame) -> Drawn:
+def prevalence(data: Dataset, design: pd.DataFrame) -> tuple[Axes, pd.DataFrame]:
     """The positive class's share of each cohort, weighted and not.
 
     `design` holds each row's weight, stratum and cluster, in that order.
@@ -26,20 +27,21 @@ def prevalence(data: Dataset, design: pd.DataFrame) -> Drawn:
     if not data.binary or design[weight].dtype.kind not in "fi" or (design[weight] < 0).any():
         raise UserError("`survey` needs a binary outcome, and weights of zero or more.")
     usable = (design.notna().all(axis=1) & (design[weight] > 0)).to_numpy()
-    weighted, sample = {}, []
+    weighted, sample = {}, {}
     for name in data.cohorts:
-        sample.append(Estimate(100 * data.outcome[data.cohort == name].mean()))
+        sample[name] = Estimate(100 * data.outcome[data.cohort == name].mean())
         weighted[name] = Estimate(float("nan"))
         if (rows := usable & (data.cohort == name)).any():
             found = weighted_prevalence(data.outcome[rows], *design[rows].to_numpy().T)
             weighted[name] = Estimate(*(100 * share for share in found))
-    numbers = estimates_frame(weighted, "Cohort").assign(Unweighted=[one.value for one in sample])
+    numbers = estimates_frame(weighted, "Cohort").assign(
+        Unweighted=[one.value for one in sample.values()]
+    )
     low, high = numbers["Estimate"].min(), numbers["Estimate"].max()
     span = " to ".join(dict.fromkeys([f"{low:.0f}%", f"{high:.0f}%"]))
     title = f"Weighted to the population, {span} are {data.classes[1]}"
-    figure, (axes,) = panels(title, height=1.5 + 0.27 * len(weighted))
-    draw_intervals(axes, [*weighted.values()], [*weighted], numbers=".1f", label="Survey-weighted")
-    draw_intervals(axes, sample, offset=0.25, label="In the sample", markersize=4, **cue(1))
-    axes.set_xlabel("Prevalence (%)")
-    figure.legend(loc="outside lower center", ncols=2)
-    return figure, numbers
+    ax = interval_plot(weighted, numbers=".1f", label="Survey-weighted")
+    interval_plot(sample, ax=ax, numbers=None, offset=0.25, label="In the sample", **cue(1))
+    ax.set(title=title, xlabel="Prevalence (%)")
+    ax.figure.legend(loc="outside lower center", ncols=2)
+    return ax, numbers

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosscohort.chapters.reporting import methods
 from crosscohort.engine.held_out import HeldOut
-from crosscohort.report import words
+from crosscohort.report import inventory, words
 
 # Each item, with what its author must add to the run's evidence.
 _ITEMS = {
@@ -62,7 +62,7 @@ def _evidence(result: HeldOut, cohort: str, subgroups: list[str]) -> dict[str, s
         "7": "Chapter 01 lists what was changed or dropped after loading.",
         "9a": f"{offered.shape[1]:,} candidates; a fold used up to "
         f"{words.count(result.noted('features')[-1], 'column')}.",
-        "10": f"{methods.sample(result, cohort)}.",
+        "10": f"{inventory.sample(data)}.",
         "11": f"{missing.sum():,} of the candidates' {missing.size:,} values are missing.",
         "12a": f"Tested by {words.protocol(result, cohort)}.",
         "12b": methods.preprocessing(result),

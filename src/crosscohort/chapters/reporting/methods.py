@@ -10,7 +10,7 @@ from crosscohort.engine.held_out import HeldOut
 from crosscohort.models import catalogue
 from crosscohort.models.recipe import Recipe
 from crosscohort.report import words
-from crosscohort.report.inventory import class_sizes
+from crosscohort.report.inventory import sample
 
 _IMPUTATIONS = {"median": "median imputation", "knn": "nearest-neighbour imputation"}
 _TRANSFORMS = {
@@ -104,22 +104,13 @@ def pooling(result: HeldOut, cohort: str) -> str:
     ) + f" With only one class, {words.count(lone, cohort)} gave no AUC." * bool(lone)
 
 
-def sample(result: HeldOut, cohort: str) -> str:
-    data = result.data
-    subjects = f"{words.count(len(set(data.subject)), 'subject')} in " * data.subjects_repeat
-    return (
-        f"{words.count(len(data), 'row')} ({class_sizes(data)}) from "
-        f"{subjects}{words.count(len(data.cohorts), cohort)}"
-    )
-
-
 def paragraphs(result: HeldOut, others: list[HeldOut], cohort: str, *, quick: bool) -> str:
     """The data and the model; its training; its testing."""
     inner = [cohort if unit == "cohort" else unit for unit in result.noted("inner_split")]
     offered, plan = result.recipe.offered(result.data).shape[1], result.plan
     parts = [
         [
-            f"We analysed {sample(result, cohort)}.",
+            f"We analysed {sample(result.data)}.",
             model(result),
             f"It was offered {words.count(offered, 'predictor')}." * bool(offered),
             "This was a quick run, with fewer trees and repeats than those declared." * quick,

@@ -1,0 +1,1 @@
+"""Chapter 00: the whole method, by hand."""

@@ -1,0 +1,1 @@
+"""Chapter 01: What data are there?"""
