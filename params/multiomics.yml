@@ -89,7 +89,7 @@ study:
   tasks:
     cancer_vs_healthy: {title: Cancer vs healthy, positive: cancer, negative: healthy}
 
-  chapters: ["01", "02", "03", "12"]
+  chapters: ["01", "02", "12"]
   key_chapter: "12"
   fusion:
     imputation_leak: true

@@ -17,6 +17,7 @@ _PUBLIC = {
     "engine.cv": ["LeaveOneCohortOut", "CohortKFold", "SubjectKFold", "RandomRowKFold", "HoldOut"],
     "engine.validation": ["cross_validate", "cross_validate_each", "compare"],
     "engine.held_out": ["HeldOut"],
+    "report.explanations": ["shap_values"],
     "report.plots": ["interval_plot"],
     "report.performance": [
         "forest_plot",

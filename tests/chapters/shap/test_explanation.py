@@ -1,23 +1,14 @@
-import json
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from crosscohort import resources
-from crosscohort.chapters.shap import attribution
-from crosscohort.chapters.shap.explanation import Explainer
+from crosscohort.chapters.shap.agreement import agreement
 from crosscohort.errors import UserError
-from crosscohort.models.surrogate import fit_surrogate
-from crosscohort.parameters import Parameters
-from crosscohort.report import explanations
-from crosscohort.study import Study
-from tests.pages import command
+from tests.notebook import run_notebook
 
 
 @pytest.fixture
-def explainer(tmp_path):
+def run(tmp_path):
     """`real` raises the risk everywhere; `marker` only names the site, whose prevalence differs."""
     rng = np.random.default_rng(0)
     site = np.repeat(np.arange(6), 80)
@@ -27,93 +18,48 @@ def explainer(tmp_path):
     frame = frame.assign(kind=rng.choice(["x", "y"], 480), site=site, ill=(risk > 0).astype(int))
     frame.sample(frac=1, random_state=0).to_csv(tmp_path / "table.csv", index=False)
 
-    def make(**changes):
+    def run(*edits, **changes):
         study = {"name": "mine", "data": {"path": "table.csv"}, "cohort": "site", "outcome": "ill"}
         study |= {"positive": 1, "model": "lightgbm"} | changes
-        run = {"study": study, "folder": tmp_path, "output": tmp_path, "jobs": 1, "quick": True}
-        return Explainer(Study(Parameters.parse(run)).task())
+        return run_notebook("07_shap", study, tmp_path, *edits)
 
-    return make
-
-
-def test_a_marker_of_the_site_is_used_but_not_borne_out(explainer):
-    chapter = explainer(shap={"top_k": 2})
-    found = chapter.attributions()
-    assert set(found.top(2)) == {"real", "marker"}
-    agreed = attribution.agreement(found, chapter.groups()[0], 5)
-    assert agreed.summary.query("verdict == 'yes'").index.tolist() == ["real"]
-    chosen = attribution.selection_frequency(chapter.full_and_small(found)[1])
-    assert chosen.to_dict() == {"real": 6, "marker": 6}
-    table = explanations.predictor_table(agreed).set_index("Predictor")
-    assert table.loc["real", "Higher values"] == "raise"
-    assert explanations.ranking(found, chosen)["Kept in folds"].tolist() == [6, 6, 0, 0, 0]
+    return run
 
 
-def test_a_direction_that_the_data_reverse_is_not_merely_unclear(explainer):
-    chapter = explainer()
-    found = chapter.attributions()
-    agreed = attribution.agreement(replace(found, values=-found.values), chapter.groups()[0], 5)
-    assert agreed.summary["verdict"][["real", "marker"]].tolist() == ["opposite", "unclear"]
+def test_a_marker_of_the_site_is_used_but_not_confirmed(run):
+    page = run(shap={"top_k": 2, "without": ["real"]})
+    assert set(page.leading[:2]) == {"real", "marker"}
+    assert page.agreed.summary.query("Confirmed == 'yes'").index.tolist() == ["real"]
+    assert page.agreed.summary.loc["real", "Higher values"] == "raise"
+    assert page.kept.to_dict() == {"real": 6, "marker": 6}
+    assert page.facts["shap_without_difference_high"] < 0
+    assert "With only 2 predictors" in page.answer
+
+    page.explained.values[:] *= -1
+    reversed_ = agreement(page.explained, page.groups, ["real", "marker"])
+    assert reversed_.summary["Confirmed"].tolist() == ["opposite", "unclear"]
 
 
-def test_predictors_that_the_model_never_uses_do_not_lead(explainer):
-    assert explainer(model={"name": "lightgbm", "top_k": 2}).attributions().top(5) in (
-        ["real", "marker"],
-        ["marker", "real"],
-    )
-    nothing = explainer(model="majority").attributions()
-    assert nothing.share(3) == 0 and len(nothing.top(5)) == 1
+def test_a_readers_own_model_is_explained_by_the_fold_that_scored_each_row(run):
+    own = "from sklearn.ensemble import ExtraTreesClassifier\nmodel = ExtraTreesClassifier(5)\n"
+    page = run(("data, cv = task", f"{own}data, cv = task"), ("page.declared_model", "model"))
+    explanation, scores = page.explanation, page.held_out.score[page.explained.rows]
+    assert "trees" in page.held_out.title.lower()
+    np.testing.assert_allclose(explanation.base_values + explanation.values.sum(1), scores, 0, 1e-5)
 
 
-def test_each_row_is_explained_by_the_fold_that_scored_it(explainer):
-    found = explainer(model="random_forest", shap={"rows": 120}).attributions()
-    result = found.result
-    assert len(found.rows) == 120
-    bases = pd.Series(result.score[found.rows] - found.values.sum(axis=(1, 2)))
-    assert bases.groupby(result.fold[found.rows]).std().max() < 1e-6
+def test_a_model_that_already_selects_is_compared_with_one_that_does_not(run):
+    page = run(model={"name": "lightgbm", "top_k": 1}, split={"holdout": [3]})
+    assert (page.full.noted("features"), page.small.noted("features")) == ([6], [1])
+    assert len(page.leading) == 1
 
 
-def test_a_model_that_already_selects_is_compared_with_one_that_does_not(explainer):
-    chapter = explainer(model={"name": "lightgbm", "top_k": 1})
-    full, small = chapter.full_and_small(chapter.attributions())
-    assert (full.noted("features"), small.noted("features")) == ([6], [1])
-
-
-def test_leaving_out_a_predictor_removes_its_credit(explainer):
-    fewer = explainer(shap={"without": ["real"]}).without()
-    assert fewer.top(1) == ["marker"] and "real" not in fewer.top(5)
-    with pytest.raises(UserError, match="leaves no predictor"):
-        explainer(shap={"without": ["*"]}).without()
-
-
-def test_a_model_without_shap_values_gives_way_only_if_nobody_asked_for_it(explainer):
+def test_a_model_without_shap_values_gives_way_only_if_nobody_asked_for_it(run):
     kriging = {"name": "kriging", "columns": ["a", "b"]}
-    chapter = explainer(model=kriging)
-    assert chapter.attributions().result.recipe.name == "logistic"
-    assert "logistic baseline instead" in chapter.notes[0]
+    assert run(model=kriging).held_out.recipe.name == "logistic"
     with pytest.raises(UserError, match="no SHAP values"):
-        explainer(shap={"model": kriging}).attributions()
+        run(shap={"model": kriging})
 
 
-def test_the_chapter_runs_when_one_cohort_is_held_out(explainer, tmp_path):
-    study = explainer(split={"holdout": [3]}).study.parameters.study
-    options = "-y", json.dumps({"study": study, "quick": True, "offline": True, "jobs": 1})
-    notebook = resources.notebooks()["07_shap"]
-    done = command(notebook, "out.ipynb", *options, module="papermill", cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    answer = json.loads((tmp_path / "runs/mine/summary.json").read_bytes())["answers"]["07_shap"]
-    assert "relies most on" in answer and "With only 2 predictors" in answer
-
-
-def test_a_surrogate_recovers_a_rule_and_gets_no_credit_for_noise():
-    rng = np.random.default_rng(0)
-    features, rows = (
-        pd.DataFrame(rng.integers(4, size=(400, 2)), columns=["p", "q"]),
-        np.arange(400),
-    )
-    rule = fit_surrogate(features, (features["q"] > 1).to_numpy(float), rows % 5, rows)
-    assert rule.fidelity.value == 1
-    assert rule.nodes()["Condition"].tolist() == ["All rows", "q ≤ 1.5", "q > 1.5"]
-    noise = fit_surrogate(features, rng.random(400), np.zeros(400, int), rows)
-    assert noise.fidelity.value < 0.02
-    assert noise.nodes()["Rows"].min() >= 10
+def test_a_model_that_uses_nothing_is_said_to(run):
+    assert "uses no predictor" in run(model="majority").answer

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,13 +9,13 @@ from scipy import stats
 from sklearn.base import clone
 
 from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.loop import Engine
 from crosscohort.errors import UserError, listing, unknown
 from crosscohort.models.explain import importance
 from crosscohort.models.fusion.boruta import Boruta
 from crosscohort.stats.auc import Estimate, delong
 from crosscohort.stats.multiple_testing import benjamini_hochberg
 from crosscohort.stats.pooling import pool_aucs
-from crosscohort.study import Task
 from crosscohort.tables.frames import read_frame
 from crosscohort.tables.labels import label_key, match_columns
 
@@ -50,7 +49,7 @@ def read_evidence(path: Path) -> pd.DataFrame:
 class Markers:
     """Both fusions refitted on all rows. This describes the models; it predicts nothing."""
 
-    task: Task
+    late: HeldOut
     features: pd.DataFrame
     """A row per prepared feature: block, feature, shap, rank, boruta, folds, diablo and forest.
     The last marks the top of its block by SHAP, as many as DIABLO chose there."""
@@ -61,44 +60,6 @@ class Markers:
     leaf_sizes: dict[str, int]
     """What each block's forest chose on inner folds, if it had a choice."""
 
-    @classmethod
-    def find(cls, task: Task, late: HeldOut, diablo: HeldOut) -> Self:
-        study, data = task.study, task.data
-        stack, sparse = (
-            study.engine.fit(data, result.recipe.for_ranking()).learners_[0].estimator_
-            for result in (late, diablo)
-        )
-        rounds = study.spec.fusion.boruta_rounds // (2 if study.quick else 1)
-        parts, values, numeric, rows = [], [], data.numeric, _one_row_each(task)
-        for name, matrix in stack.prepared_.transform(data.features).items():
-            forest, names = stack.forests_[name], stack.prepared_.features(name)
-            judge = clone(forest).set_params(
-                n_estimators=max(forest.n_estimators // 2, 1),
-                max_depth=7,
-                max_samples=min(len(rows), MOST_BORUTA_ROWS),
-            )
-            boruta = Boruta(judge, rounds=rounds, random_state=study.seed)
-            boruta.fit(matrix[rows], data.outcome[rows], _strata(task)[rows])
-            columns = {"shap": importance(forest, matrix), "boruta": boruta.decisions_}
-            parts.append(pd.DataFrame({"block": name, "feature": names} | columns))
-            prepared = pd.DataFrame(matrix, data.features.index, names)
-            measured = {one: (numeric if one in numeric else prepared)[one] for one in names}
-            values.append(pd.DataFrame(measured))
-
-        features = pd.concat(parts, ignore_index=True)
-        keys = pd.MultiIndex.from_frame(features[["block", "feature"]])
-        loadings = sparse.loadings()
-        chosen = pd.DataFrame(np.concatenate([fold["selected"] for fold in diablo.probes]))
-        features["folds"] = chosen.value_counts().reindex(keys, fill_value=0).to_numpy()
-        features["folds"] /= len(diablo.probes)
-        features["diablo"] = keys.isin(pd.MultiIndex.from_frame(loadings[["block", "feature"]]))
-        by_block = features.groupby("block")
-        features["rank"] = by_block["shap"].rank(method="first", ascending=False).astype(int)
-        features["forest"] = features["rank"] <= by_block["diablo"].transform("sum")
-        tuned = stack.forests_ if np.size(stack.min_samples_leaf) > 1 else {}
-        leaf_sizes = {name: forest.min_samples_leaf for name, forest in tuned.items()}
-        return cls(task, features, pd.concat(values, axis=1), loadings, leaf_sizes)
-
     def overlap(self) -> pd.DataFrame:
         """For each block: Boruta's decisions, and how many features the two fusions share."""
         rows = []
@@ -107,10 +68,10 @@ class Markers:
             rows.append(
                 {
                     "Block": name,
-                    "Columns": len(self.task.data.blocks.get(name, block)),
+                    "Columns": len(self.late.data.blocks.get(name, block)),
                     "Features": len(block),
                     "Boruta confirms": (block["boruta"] == "confirmed").sum(),
-                    "Undecided": (block["boruta"] == "tentative").sum(),
+                    "Undecided": (block["boruta"] == "undecided").sum(),
                     "Each fusion picks": chosen,
                     "Both pick": both,
                     "Both, by chance": chosen**2 / len(block),
@@ -124,8 +85,8 @@ class Markers:
         They are taken within class and cohort, so that two features are not linked merely
         because both follow the outcome. Only those that pass the false discovery rate are kept.
         """
-        data, picked = self.task.data, self.features.query("diablo or forest")
-        rows = _one_row_each(self.task)
+        data, picked = self.late.data, self.features.query("diablo or forest")
+        rows = _one_row_each(self.late)
         ranks = self.values.iloc[rows, picked.index].set_axis(picked.index, axis=1).rank()
         strata = ranks.groupby([data.cohort_codes[rows], data.outcome[rows]])
         correlations = (ranks - strata.transform("mean")).corr()
@@ -151,7 +112,7 @@ class Markers:
         """What Boruta confirms, or leaves open and both fusions pick; and what `evidence` names."""
         features = self.features
         wanted = features.eval(
-            "boruta == 'confirmed' or (boruta == 'tentative' and diablo and forest)"
+            "boruta == 'confirmed' or (boruta == 'undecided' and diablo and forest)"
         )
         if evidence is not None:
             known = features["feature"].tolist()
@@ -174,22 +135,79 @@ class Markers:
 
     def _auc(self, values: np.ndarray) -> Estimate:
         """How well one feature alone ranks the last class above the rest, within cohorts."""
-        data = self.task.data
+        data = self.late.data
         positive = (data.outcome == len(data.classes) - 1).astype(int)
-        strata = _strata(self.task)
+        strata = _strata(self.late)
         groups = ((strata == code) & ~np.isnan(values) for code in np.unique(strata))
         areas = (delong(positive[at], values[at], data.subject[at]) for at in groups)
         return pool_aucs([area for area in areas if area is not None]).estimate
 
 
-def _one_row_each(task: Task) -> np.ndarray:
+def find_markers(late: HeldOut, diablo: HeldOut, *, rounds: int = 60) -> Markers:
+    """Refit both fusions on all rows, and rank each block's features by SHAP and by Boruta.
+
+    Parameters
+    ----------
+    late, diablo : HeldOut
+        The cross-validations of late fusion and of DIABLO.
+    rounds : int
+        Forests per block for Boruta. A quick run grows half as many.
+
+    Returns
+    -------
+    Markers
+        `features` has a row per feature, and `loadings` has DIABLO's. `overlap()` counts what both
+        fusions pick, and `network()` lists the correlations between blocks.
+
+    Examples
+    --------
+    >>> find_markers(late, sparse).features.query("boruta == 'confirmed'")
+    """
+    engine, data, rows = Engine.current(), late.data, _one_row_each(late)
+    stack, sparse = (
+        engine.fit(data, result.recipe.for_ranking()).learners_[0].estimator_
+        for result in (late, diablo)
+    )
+    rounds = rounds // 2 if engine.runtime.quick else rounds
+    parts, values, numeric = [], [], data.numeric
+    for name, matrix in stack.prepared_.transform(data.features).items():
+        forest, names = stack.forests_[name], stack.prepared_.features(name)
+        judge = clone(forest).set_params(
+            n_estimators=max(forest.n_estimators // 2, 1),
+            max_depth=7,
+            max_samples=min(len(rows), MOST_BORUTA_ROWS),
+        )
+        boruta = Boruta(judge, rounds=rounds, random_state=late.seed)
+        boruta.fit(matrix[rows], data.outcome[rows], _strata(late)[rows])
+        columns = {"shap": importance(forest, matrix), "boruta": boruta.decisions_}
+        parts.append(pd.DataFrame({"block": name, "feature": names} | columns))
+        prepared = pd.DataFrame(matrix, data.features.index, names)
+        measured = {one: (numeric if one in numeric else prepared)[one] for one in names}
+        values.append(pd.DataFrame(measured))
+
+    features = pd.concat(parts, ignore_index=True).replace({"boruta": {"tentative": "undecided"}})
+    keys = pd.MultiIndex.from_frame(features[["block", "feature"]])
+    loadings = sparse.loadings()
+    chosen = pd.DataFrame(np.concatenate([fold["selected"] for fold in diablo.probes]))
+    features["folds"] = chosen.value_counts().reindex(keys, fill_value=0).to_numpy()
+    features["folds"] /= len(diablo.probes)
+    features["diablo"] = keys.isin(pd.MultiIndex.from_frame(loadings[["block", "feature"]]))
+    by_block = features.groupby("block")
+    features["rank"] = by_block["shap"].rank(method="first", ascending=False).astype(int)
+    features["forest"] = features["rank"] <= by_block["diablo"].transform("sum")
+    tuned = stack.forests_ if np.size(stack.min_samples_leaf) > 1 else {}
+    leaf_sizes = {name: forest.min_samples_leaf for name, forest in tuned.items()}
+    return Markers(late, features, pd.concat(values, axis=1), loadings, leaf_sizes)
+
+
+def _one_row_each(late: HeldOut) -> np.ndarray:
     """Each person's first row in each class: repeated samples would overstate the evidence."""
-    return np.unique([task.data.subject, task.data.outcome], axis=1, return_index=True)[1]
+    return np.unique([late.data.subject, late.data.outcome], axis=1, return_index=True)[1]
 
 
-def _strata(task: Task) -> np.ndarray:
+def _strata(late: HeldOut) -> np.ndarray:
     """Cohort codes, unless cohorts are too small to compare rows within them."""
-    return task.data.cohort_codes * (task.plan.headline == "within_cohort")
+    return late.data.cohort_codes * (late.plan.headline == "within_cohort")
 
 
 def _verdict(row: pd.Series) -> str:

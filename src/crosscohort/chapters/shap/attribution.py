@@ -1,77 +1,48 @@
-"""SHAP values of held-out rows, and whether cohorts agree on them."""
+"""SHAP values of held-out rows, each from the fold that did not train on it."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import shap
 
 from crosscohort.cache import Arrays
+from crosscohort.engine.cv import as_plan
 from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.loop import Engine
+from crosscohort.engine.model import as_recipe
 from crosscohort.engine.nested import Predictor
+from crosscohort.engine.validation import cross_validate
+from crosscohort.errors import UserError
 from crosscohort.models.explain import affordable_rows, explain, used_columns
-from crosscohort.stats.auc import Estimate, delong
-from crosscohort.stats.pooling import pool_aucs
+from crosscohort.report.explanations import as_explanation
 from crosscohort.tables.dataset import Dataset
 
-FEWEST_ROWS, FEWEST_PER_CLASS, MOST_GROUPS = 15, 5, 10
-
-
-def probe_columns(predictor: Predictor, train: Dataset, test: Dataset) -> Arrays:
-    return {"columns": np.array(used_columns(predictor))}
-
-
-def probe_shap(
-    predictor: Predictor, train: Dataset, test: Dataset, *, rows: int, folds: int
-) -> Arrays:
-    """Explain this fold's share of `rows`."""
-    count = max(min(rows, affordable_rows(predictor)) // folds, 2)
-    chosen = np.sort(np.random.RandomState(0).permutation(len(test))[:count])
-    found = explain(predictor, test.features.iloc[chosen], test.cohort[chosen])
-    return {
-        "chosen": chosen,
-        "values": found.values.astype(np.float32),
-        "columns": np.array(found.columns),
-        "words": np.array([found.scale, found.caveat]),
-    }
+QUICK_ROWS = 800
 
 
 @dataclass(frozen=True, eq=False)
-class Attributions:
-    """Each row is explained by the model that did not see it."""
-
-    result: HeldOut
+class Explained:
+    held_out: HeldOut
     rows: np.ndarray
-    """Positions in the result's data."""
+    """Positions in the data."""
     values: np.ndarray
     """Rows x predictors x outputs; zero where a fold's model does not use the predictor."""
+    base: np.ndarray
+    """Rows x outputs: what the row's fold gives an average row."""
     scale: str
     caveat: str
 
-    @classmethod
-    def of(cls, result: HeldOut) -> Self:
-        """From a result that was made with `probe_shap`."""
-        names, rows, blocks = result.data.features.columns, [], []
-        for fold, probe in zip(result.plan.folds, result.probes, strict=True):
-            count, _, outputs = probe["values"].shape
-            blocks.append(np.zeros((count, len(names), outputs), np.float32))
-            blocks[-1][:, names.get_indexer(probe["columns"])] = probe["values"]
-            rows.append(fold.test[probe["chosen"]])
-        # Folds that chose different models may explain on different scales, which do not add up.
-        words = [tuple(probe["words"].tolist()) for probe in result.probes]
-        scale, caveat = max(words, key=words.count)
-        same = [at for at, (own, _) in enumerate(words) if own == scale]
-        if left := len(words) - len(same):
-            caveat += (
-                f" Left out, as their model is on another scale: {left} of {len(words)} folds."
-            )
-        positions, values = (np.concatenate([part[at] for at in same]) for part in (rows, blocks))
-        return cls(result, positions, values, scale, caveat.strip())
-
     @cached_property
     def features(self) -> pd.DataFrame:
-        return self.result.data.features.iloc[self.rows].reset_index(drop=True)
+        return self.held_out.data.features.iloc[self.rows].reset_index(drop=True)
+
+    @property
+    def explanation(self) -> shap.Explanation:
+        """Of three classes or more, for the last."""
+        return as_explanation(self.values[..., -1:], self.base[:, -1:], self.features)
 
     def frame(self, output: int = -1) -> pd.DataFrame:
         return pd.DataFrame(self.values[..., output], columns=self.features.columns)
@@ -83,16 +54,12 @@ class Attributions:
 
     @cached_property
     def importance(self) -> pd.Series:
-        """Mean absolute SHAP, largest first."""
-        return self.sizes.mean().sort_values(ascending=False, kind="stable")
+        """Mean absolute SHAP of the predictors in use, largest first. Never empty."""
+        means = self.sizes.mean().sort_values(ascending=False, kind="stable")
+        return means.head(max((means > 0).sum(), 1))
 
     def top(self, count: int) -> list[str]:
-        """The leading predictors that the model uses; at least one, even if it uses none."""
-        return self.importance.index[: np.clip((self.importance > 0).sum(), 1, count)].tolist()
-
-    def share(self, count: int) -> float:
-        """How much of all the attribution the leading predictors carry."""
-        return float(self.importance.head(count).sum() / (self.importance.sum() or 1))
+        return self.importance.index[:count].tolist()
 
     def directions(self, names: list[str], rows: np.ndarray | slice = slice(None)) -> pd.Series:
         """Rank correlation of each numeric predictor with its own SHAP values."""
@@ -101,87 +68,80 @@ class Attributions:
         with np.errstate(invalid="ignore", divide="ignore"):
             return numbers.rank().corrwith(own.rank()).reindex(names)
 
-    @property
-    def level_score(self) -> np.ndarray:
-        """Held-out scores, moved to one mean in every fold: each fold has its own model."""
-        score = pd.Series(self.result.score)
-        return (score - score.groupby(self.result.fold).transform("mean") + score.mean()).to_numpy()
+
+def explain_held_out(model: Any, data: Dataset, cv: Any, *, rows: int = 3000) -> Explained:
+    """Cross-validate a model, and let each fold explain some of its own test rows.
+
+    Parameters
+    ----------
+    model, data, cv
+        As for `cross_validate`.
+    rows : int
+        The most to explain, shared equally among the folds. A quick run explains up to 800.
+
+    Returns
+    -------
+    Explained
+        `explanation` is a `shap.Explanation`, `importance` ranks the predictors in use, and
+        `held_out` is the cross-validation's result.
+
+    Examples
+    --------
+    >>> explained = explain_held_out(model, data, cv)
+    >>> shap.plots.bar(explained.explanation)
+    """
+    if any(one.represent for one in as_recipe(model).voters()):
+        raise UserError("A model with `represent` has no SHAP values for the table's columns.")
+    plan = as_plan(cv, data)
+    rows = min(rows, QUICK_ROWS) if Engine.current().runtime.quick else rows
+    probe = partial(_probe_shap, rows=rows, folds=len(plan.folds))
+    held_out = cross_validate(model, data, plan, probe=probe)
+    # Folds that chose different models may explain on different scales, which do not add up.
+    words = [tuple(found["words"].tolist()) for found in held_out.probes]
+    scale, caveat = max(words, key=words.count)
+    names, parts = data.features.columns, []
+    for fold, found in zip(plan.folds, held_out.probes, strict=True):
+        if found["words"][0] == scale:
+            count, _, outputs = found["values"].shape
+            values = np.zeros((count, len(names), outputs), np.float32)
+            values[:, names.get_indexer(found["columns"])] = found["values"]
+            parts.append((fold.test[found["chosen"]], values, np.tile(found["base"], (count, 1))))
+    if left := len(words) - len(parts):
+        caveat += f" Left out, as their model is on another scale: {left} of {len(words)} folds."
+    positions, values, base = map(np.concatenate, zip(*parts, strict=True))
+    return Explained(held_out, positions, values, base, scale, caveat.strip())
 
 
-@dataclass(frozen=True)
-class Agreement:
-    """Predictors x groups, for the leading predictors and the groups richest in both classes."""
-
-    ranks: pd.DataFrame
-    """Among all predictors."""
-    directions: pd.DataFrame
-    """Which way the model reads the predictor there."""
-    observed: pd.DataFrame
-    """The predictor's own AUC for the outcome there, which owes nothing to the model."""
-    summary: pd.DataFrame
-    """`direction` in the model, own `auc` pooled within all groups, and the `verdict` on them."""
-    testable: int
-    """How many groups hold enough of both classes."""
-    constant: list[str]
-    """The predictors that take a single value throughout one of the groups shown."""
-
-    @property
-    def borne_out(self) -> int:
-        return int((self.summary["verdict"] == "yes").sum())
-
-    @property
-    def rank_correlation(self) -> float:
-        """The median over pairs of groups."""
-        pairs = self.ranks.corr("spearman").to_numpy()[np.triu_indices(self.ranks.shape[1], 1)]
-        return float(pd.Series(pairs).median())
+def _probe_shap(
+    predictor: Predictor, train: Dataset, test: Dataset, *, rows: int, folds: int
+) -> Arrays:
+    count = max(min(rows, affordable_rows(predictor)) // folds, 2)
+    chosen = np.sort(np.random.RandomState(0).permutation(len(test))[:count])
+    found = explain(predictor, test.features.iloc[chosen], test.cohort[chosen])
+    return {
+        "chosen": chosen,
+        "values": found.values.astype(np.float32),
+        "base": found.base,
+        "columns": np.array(found.columns),
+        "words": np.array([found.scale, found.caveat]),
+    }
 
 
-def agreement(found: Attributions, groups: np.ndarray, count: int) -> Agreement:
-    """`groups` has a label for each row of the data."""
-    data, names, own = found.result.data, found.top(count), groups[found.rows]
-    tested, positive = found.result.rows, (data.outcome == len(data.classes) - 1).astype(int)
-    members = {g: rows.to_numpy() for g, rows in pd.Series(tested).groupby(groups[tested])}
-    explained = pd.Series(own).value_counts()
-    sizeable = explained.index[explained >= FEWEST_ROWS]
-    shown = sorted(sorted(sizeable, key=lambda g: -_rarer(positive[members[g]]))[:MOST_GROUPS])
-    means = found.sizes.groupby(own).mean().loc[shown].T
-    ranks = means.rank(ascending=False, method="max").loc[names]
-    directions = pd.DataFrame({g: found.directions(names, own == g) for g in shown}, index=names)
+def columns_used(predictor: Predictor, train: Dataset, test: Dataset) -> Arrays:
+    """A probe for `cross_validate` that records which predictors each fold's model kept.
 
-    observed, pooled = np.full(ranks.shape, np.nan), dict.fromkeys(names, Estimate(np.nan))
-    for name, column in data.features[names].select_dtypes("number").items():
-        values, areas = column.to_numpy(), {}
-        for group, rows in members.items():
-            rows = rows[~np.isnan(values[rows])]
-            area = delong(positive[rows], values[rows], data.subject[rows])
-            if area and _rarer(positive[rows]) >= FEWEST_PER_CLASS:
-                areas[group] = area
-        observed[names.index(name)] = [areas[g].auc if g in areas else np.nan for g in shown]
-        pooled[name] = pool_aucs(list(areas.values())).estimate
+    Parameters
+    ----------
+    predictor, train, test
+        The fold's fitted model and rows, which `cross_validate` supplies.
 
-    summary = pd.DataFrame(
-        {"direction": np.sign(found.directions(names)), "auc": pd.Series(pooled)}
-    )
-    summary["verdict"] = list(map(_verdict, summary["direction"], summary["auc"]))
-    testable = sum(_rarer(positive[rows]) >= FEWEST_PER_CLASS for rows in members.values())
-    distinct = data.features[names].groupby(groups).nunique().loc[shown]
-    constant = distinct.columns[(distinct == 1).any()].tolist()
-    own_aucs = pd.DataFrame(observed, names, shown)
-    return Agreement(ranks, directions, own_aucs, summary, testable, constant)
+    Returns
+    -------
+    dict
+        The names, under `columns`.
 
-
-def _verdict(direction: float, area: Estimate) -> str | None:
-    """Whether a predictor's own AUC bears out the direction in which the model reads it."""
-    if np.isnan(direction * area.low):
-        return None
-    side = int(area.low > 0.5) - int(area.high < 0.5)
-    return {1: "yes", 0: "unclear", -1: "opposite"}[int(side * direction)]
-
-
-def _rarer(positive: np.ndarray) -> int:
-    return int(np.bincount(positive, minlength=2).min())
-
-
-def selection_frequency(result: HeldOut) -> pd.Series:
-    """In how many folds each predictor was used, from a result made with either probe."""
-    return pd.Series(np.concatenate([probe["columns"] for probe in result.probes])).value_counts()
+    Examples
+    --------
+    >>> cross_validate(model, data, probe=columns_used).probes[0]["columns"]
+    """
+    return {"columns": np.array(used_columns(predictor))}

@@ -12,12 +12,22 @@ from crosscohort.errors import UserError
 class RegularisedCCA(TransformerMixin, BaseEstimator):
     """Pairs of weighted sums, one of `X` and one of `y`, that are as correlated as possible.
 
-    `ridge` holds the amounts added to the diagonals of the two covariance matrices. Without it,
-    the correlations and variances are shrunk by amounts estimated from the data, as in R's
-    corpcor. Blocks are centred but not scaled. No features-by-features matrix is formed.
+    Blocks are centred but not scaled. No features-by-features matrix is formed.
 
     `correlations_` belongs to the regularised problem on the training rows, and is high even for
     unrelated wide blocks. `score` on other rows is the one to believe.
+
+    Parameters
+    ----------
+    components : int
+        How many pairs to find.
+    ridge : (float, float), optional
+        The amounts added to the diagonals of the two covariance matrices. By default, correlations
+        and variances are shrunk by amounts estimated from the data, as in R's corpcor.
+
+    Examples
+    --------
+    >>> RegularisedCCA().fit(nmr, diet).score(new_nmr, new_diet)
     """
 
     def __init__(self, components: int = 2, *, ridge: tuple[float, float] | None = None) -> None:
