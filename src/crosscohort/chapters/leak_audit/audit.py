@@ -95,6 +95,16 @@ def has_gaps(data: Dataset) -> bool:
     return bool(gaps.size and gaps.mean() >= FEW_GAPS)
 
 
+def with_gaps(data: Dataset, seed: int) -> Dataset:
+    if has_gaps(data):
+        return data
+    numbers = data.numeric
+    hidden = np.random.RandomState(seed).rand(*numbers.shape) < HIDDEN_SHARE
+    return data.with_features(
+        data.features.drop(columns=numbers.columns).join(numbers.mask(hidden))
+    )
+
+
 def people_mixed_and_apart(
     engine: Engine, data: Dataset, recipe: Recipe, like: Plan
 ) -> list[HeldOut]:

@@ -20,6 +20,7 @@ from crosscohort.report import words
 from crosscohort.report.style import short
 from crosscohort.report.surrogate import Surrogate
 from crosscohort.study import Task
+from crosscohort.tables.privacy import RARE
 
 STRONG_CORRELATION = 0.7
 
@@ -67,7 +68,7 @@ class Page(chapter.Page):
         data = held_out.data
         if column := self.study.spec.shap.cohort:
             labels = self.task.columns([column], data).iloc[:, 0].astype(object)
-            return labels.fillna("(missing)").astype(str).rename(column.lower())
+            return labels.mask(labels == RARE).rename(column.lower())
         if held_out.plan.headline == "within_cohort" and len(data.cohorts) > 1:
             return pd.Series(data.cohort, name=data.cohort_word)
         names = pd.Series("", range(len(data)), name="fold")
@@ -229,7 +230,7 @@ class Page(chapter.Page):
 
     def _limits(self, explained: Explained, agreed: Agreement, groups: pd.Series) -> None:
         held_out, word, limits = explained.held_out, _word(groups), []
-        if agreed.testable < (present := len(set(np.asarray(groups)[held_out.rows]))):
+        if agreed.testable < (present := pd.Series(groups).iloc[held_out.rows].nunique()):
             limits.append(
                 f"Only {agreed.testable} of {words.count(present, word)} have enough rows to test "
                 "a direction, so a real effect can go unconfirmed."
