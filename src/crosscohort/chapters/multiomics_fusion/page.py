@@ -79,7 +79,9 @@ class Page(chapter.Page):
         fusions = [declared.get(name, Recipe(name=name)) for name in ("late_fusion", "diablo")]
         shared = {key: r.params[key] for r in fusions for key in r.params.keys() & {"preparation"}}
         recipes = [r if r.name in declared else r.replace(params=shared) for r in fusions]
-        joined = declared.get("random_forest", Recipe()).replace(label="Concatenation")
+        joined = declared.get("random_forest", Recipe(name="random_forest")).replace(
+            label="Concatenation"
+        )
         return list(map(self.task.estimator, [*recipes, joined]))
 
     def pair(self, data: Dataset) -> list[str]:
@@ -312,7 +314,7 @@ def imputation_leak(late: HeldOut) -> dict[str, list[Estimate]]:
     values = pd.DataFrame(rng.normal(size=NOISE_SHAPE)).add_prefix("noise ")
     values = values.mask(rng.random(NOISE_SHAPE) < NOISE_MISSING)
     noise = Dataset(values, rng.permutation(rows % 2), ("a", "b"), np.full(len(rows), "All"), rows)
-    forest = Recipe(params={"n_estimators": 100, "min_samples_leaf": 1})
+    forest = Recipe(name="random_forest", params={"n_estimators": 100, "min_samples_leaf": 1})
     linear = Recipe(name="logistic", params={"C": 1.0})
     cases: dict[str, tuple[Recipe, Dataset, object]] = {}
     if not late.data.numeric.empty:

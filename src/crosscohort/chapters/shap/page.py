@@ -60,7 +60,7 @@ class Page(chapter.Page):
         recipe = as_recipe(model)
         if any(one.pca or one.input == "raw" for one in recipe.voters()):
             self.chapter.say(f"{recipe.title} cannot select, so a forest makes the short list.")
-            recipe = Recipe(columns=recipe.columns)
+            recipe = Recipe(name="random_forest", columns=recipe.columns)
         return without_calibration(recipe)
 
     def groups(self, held_out: HeldOut) -> pd.Series:
