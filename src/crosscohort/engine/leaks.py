@@ -1,11 +1,14 @@
 """Deliberate mistakes, for labelled audits and replications. No headline comes from them."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from crosscohort.engine.folds import Plan, within_cohort_plan
-from crosscohort.engine.loop import Job
+from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.loop import Engine, Job
+from crosscohort.engine.model import as_recipe
 from crosscohort.tables.dataset import Dataset
 
 
@@ -24,3 +27,8 @@ def impute_per_class(data: Dataset) -> Dataset:
     """Fill each gap with the median of the row's own class, which writes in the label."""
     medians = data.numeric.groupby(data.outcome).transform("median")
     return data.with_features(data.features.fillna(medians))
+
+
+def stopped_on_test(model: Any, data: Dataset, plan: Plan) -> HeldOut:
+    """`cross_validate`, with that leak."""
+    return Engine.current().run([stop_on_test_fold(Job(data, as_recipe(model), plan))])[0]

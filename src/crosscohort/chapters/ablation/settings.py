@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from crosscohort.engine.design import Model, expand_preset
+from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe
 from crosscohort.settings import Settings
 from crosscohort.tables.roles import Names
@@ -27,7 +28,11 @@ class Ablation(Settings):
         checked = {}
         for title, variant in variants.items():
             changes = expand_preset(variant)
-            checked[title] = changes = changes if isinstance(changes, dict) else {"name": changes}
+            changes = changes if isinstance(changes, dict) else {"name": changes}
+            if {"calibration", "threshold"} & set(changes):
+                raise UserError(f"{title!r}: a ranking cannot show a calibration or a threshold.")
             own = {key: value for key, value in changes.items() if key != "without"}
             Recipe.parse({"name": "vote", "batch": "combat"} | own, title)
+            unlabelled = changes.get("transductive") and "transduct" not in title
+            checked[f"{title} (transductive)" if unlabelled else title] = changes
         return checked

@@ -1,23 +1,22 @@
-"""Variants of one recipe on the same folds, and one recipe on different folds."""
+"""Variants of one model on the same folds, and different folds for one model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from crosscohort.cache import Arrays, digest
-from crosscohort.engine.folds import Plan, one_class_each
+from crosscohort.engine.cv import CohortKFold, Splitter, SubjectKFold, as_plan
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
-from crosscohort.engine.loop import Engine, Job
+from crosscohort.engine.model import CohortModel, as_estimator, as_recipe
 from crosscohort.engine.nested import Predictor
-from crosscohort.engine.plan import Split, make_plan
 from crosscohort.errors import UserError
 from crosscohort.models.catalogue import DEFAULT
 from crosscohort.models.recipe import Recipe, unnamed_model
 from crosscohort.models.weights import training_weights
-from crosscohort.stats.auc import Estimate, auc
+from crosscohort.stats.auc import auc
 from crosscohort.tables.dataset import Dataset, expand
 
 INSPECTED_ROWS = 200
@@ -25,32 +24,68 @@ MOST_BLOCKS = 6
 FOLDS_OF_COHORTS = 3
 
 
-@dataclass(frozen=True)
-class Variant:
-    title: str
-    result: HeldOut
-    gain: Estimate
-    changed: str
-    """What differs from the reference in the fitted models, whatever the recipe says."""
+def scorable_folds(cv: Any, data: Dataset) -> Plan:
+    """A splitter's folds, less those that test one class and so add nothing to the headline.
 
-    @property
-    def idle(self) -> bool:
-        return self.changed.endswith(("nothing", "no prediction"))
+    Parameters
+    ----------
+    cv : splitter
+    data : Dataset
 
+    Returns
+    -------
+    Plan
+        Fixed folds, which `cross_validate` takes as its `cv`.
 
-def has_auc(plan: Plan, data: Dataset) -> bool:
-    """Not for a number, nor where the headline is within cohorts that hold one class each."""
-    return bool(data.classes) and not (plan.headline == "within_cohort" and one_class_each(data))
-
-
-def scorable(plan: Plan, data: Dataset) -> Plan:
-    """Without the folds that test one class, which add nothing to a within-cohort headline."""
-    mixed = [fold for fold in plan.folds if np.ptp(data.outcome[fold.test]) > 0]
+    Examples
+    --------
+    >>> cross_validate(model, data, cv=scorable_folds(LeaveOneCohortOut(), data))
+    """
+    plan = as_plan(cv, data)
+    mixed = [fold for fold in plan.folds if len(np.unique(data.outcome[fold.test])) > 1]
     return replace(plan, folds=mixed) if mixed and plan.headline == "within_cohort" else plan
 
 
-def usual_variants(recipe: Recipe, data: Dataset) -> dict[str, dict[str, Any]]:
-    """Changes that make sense for this model and this table."""
+def mean_score(held_out: HeldOut) -> float:
+    """The headline's measure without an interval: its plain mean over cohorts.
+
+    Where cohorts are one or very small, it is that of all rows together, as the headline is.
+
+    Parameters
+    ----------
+    held_out : HeldOut
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> mean_score(cross_validate(model, data))
+    """
+    within = held_out.plan.headline == "within_cohort"
+    return held_out.mean_auc if within else auc(held_out.outcome, held_out.probability)
+
+
+def usual_variants(model: Any, data: Dataset) -> dict[str, dict[str, Any]]:
+    """The transforms, weights, batch corrections and blocks that are worth trying on a table.
+
+    Parameters
+    ----------
+    model : estimator
+    data : Dataset
+
+    Returns
+    -------
+    dict
+        For each title, the changes to pass to `variant_of`.
+
+    Examples
+    --------
+    >>> usual_variants(model, data)
+    {'Logarithms': {'transform': 'log'}, 'Class weights': {'weights': ['classes']}}
+    """
+    recipe = as_recipe(model)
     variants: dict[str, dict[str, Any]] = {}
     kinds = {voter.input for voter in recipe.voters()}
     if "raw" not in kinds:
@@ -73,6 +108,31 @@ def usual_variants(recipe: Recipe, data: Dataset) -> dict[str, dict[str, Any]]:
     return variants
 
 
+def variant_of(model: Any, changes: Mapping[str, Any], data: Dataset) -> CohortModel:
+    """A copy of a model, with changes in the words of a parameter file.
+
+    Parameters
+    ----------
+    model : estimator
+    changes : dict
+        Keys of a parameter file's `model`, or `without` and the predictors to drop. With `name`,
+        it is another model, which keeps only this one's predictors.
+    data : Dataset
+        Tells what blocks and patterns stand for.
+
+    Returns
+    -------
+    estimator
+
+    Examples
+    --------
+    >>> variant_of(model, {"without": ["age"], "transform": "log"}, data)
+    """
+    recipe = vary(as_recipe(model), changes, data)
+    data.select(recipe.columns)  # A misspelt name is the user's to mend, not a model that failed.
+    return as_estimator(recipe, continuous=not data.classes)
+
+
 def vary(reference: Recipe, changes: Mapping[str, Any], data: Dataset) -> Recipe:
     """The reference with some keys changed, or another model on the reference's predictors."""
     own = {key: value for key, value in changes.items() if key != "without"}
@@ -92,33 +152,23 @@ def vary(reference: Recipe, changes: Mapping[str, Any], data: Dataset) -> Recipe
     return recipe
 
 
-def ablate(
-    engine: Engine,
-    data: Dataset,
-    plan: Plan,
-    reference: Recipe,
-    variants: Mapping[str, Mapping[str, Any]],
-) -> tuple[HeldOut, list[Variant]]:
-    """The reference's result, and each variant's beside it."""
-    for title, changes in variants.items():
-        if {"calibration", "threshold"} & set(changes):
-            raise UserError(f"Variant {title!r}: AUC cannot show a calibration or a threshold.")
-    recipes = [reference, *(vary(reference, changes, data) for changes in variants.values())]
-    plan = scorable(plan, data)
-    base, *results = engine.run([Job(data, r.for_ranking(), plan, _what_it_saw) for r in recipes])
-    return base, [
-        Variant(
-            title + " (transductive)" * (result.recipe.transductive and "transduct" not in title),
-            result,
-            result.minus(base),
-            _changed(result, base),
-        )
-        for title, result in zip(variants, results, strict=True)
-    ]
+def what_it_saw(model: Predictor, train: Dataset, test: Dataset) -> Arrays:
+    """A probe that records digests of what reached the estimators in one fold.
 
+    Parameters
+    ----------
+    model, train, test
+        What `cross_validate` gives any probe.
 
-def _what_it_saw(model: Predictor, train: Dataset, test: Dataset) -> Arrays:
-    """Digests of what reached the estimators in one fold."""
+    Returns
+    -------
+    dict
+        Digests of the model, its columns, their values and the rows' weights.
+
+    Examples
+    --------
+    >>> cross_validate(model, data, probe=what_it_saw).probes
+    """
     sample = train.take(np.unique(np.linspace(0, len(train) - 1, INSPECTED_ROWS).astype(int)))
     seen: dict[str, list[Any]] = {"model": [], "columns": [], "values": [], "weights": []}
     for learner in model.learners_:
@@ -132,12 +182,13 @@ def _what_it_saw(model: Predictor, train: Dataset, test: Dataset) -> Arrays:
     return {name: np.array(sorted(set(map(digest, parts)))) for name, parts in seen.items()}
 
 
-def _changed(result: HeldOut, base: HeldOut) -> str:
+def what_changed(result: HeldOut, base: HeldOut) -> str:
+    """What differs in the fitted models of two results that `what_it_saw` probed."""
     pairs = list(zip(result.probes, base.probes, strict=True))
     parts = [
         name
         for name in ("model", "columns", "values", "weights")
-        if any(not np.array_equal(own[name], other[name]) for own, other in pairs)
+        if any(not np.array_equal(own.get(name, []), other.get(name, [])) for own, other in pairs)
     ]
     if "values" in parts and {"model", "columns"} & set(parts):
         parts.remove("values")
@@ -146,32 +197,38 @@ def _changed(result: HeldOut, base: HeldOut) -> str:
     return ", ".join(parts) or "test rows"
 
 
-def point_auc(result: HeldOut) -> float:
-    """The mean AUC within cohorts, or that of all rows where cohorts are too small to score."""
-    within = result.plan.headline == "within_cohort"
-    return result.mean_auc if within else auc(result.outcome, result.probability)
+def reshuffled_splitters(cv: Any, data: Dataset, count: int, seed: int) -> list[Splitter]:
+    """Splitters like `cv` that each deal the cohorts to folds in a different way.
 
+    Leaving one cohort out can be done in one way only, so it is replaced by three folds.
 
-def reshuffled_plans(data: Dataset, plan: Plan, split: Split, seed: int, count: int) -> list[Plan]:
-    """Distinct assignments to folds. Leaving one cohort out has only one, so they are grouped."""
-    if len(plan.folds) == 1 or 1 < len(data.cohorts) <= FOLDS_OF_COHORTS:
+    Parameters
+    ----------
+    cv : splitter
+    data : Dataset
+    count : int
+        How many to find, at most.
+    seed : int
+        The first `random_state` to try.
+
+    Returns
+    -------
+    list of splitters
+        Empty for a fixed holdout, and for two or three cohorts.
+
+    Examples
+    --------
+    >>> [cross_validate(model, data, one) for one in reshuffled_splitters(cv, data, 10, seed)]
+    """
+    folds = len(as_plan(cv, data).folds) // getattr(cv, "n_repeats", 1)
+    if folds == 1 or 1 < len(data.cohorts) <= FOLDS_OF_COHORTS:
         return []
-    folds = FOLDS_OF_COHORTS if len(plan.folds) == len(data.cohorts) else split.folds
-    grouped = Split(kind="grouped_kfold", folds=folds)
-    distinct: dict[frozenset[bytes], Plan] = {}
+    folds = FOLDS_OF_COHORTS if folds == len(data.cohorts) else folds
+    kind = CohortKFold if len(data.cohorts) > 1 else SubjectKFold
+    distinct: dict[frozenset[bytes], Splitter] = {}
     for step in range(20 * count):
-        other = make_plan(data, grouped, seed + step)
-        distinct.setdefault(frozenset(fold.test.tobytes() for fold in other.folds), other)
+        other = kind(folds, random_state=seed + step)
+        distinct.setdefault(frozenset(f.test.tobytes() for f in other.plan(data).folds), other)
         if len(distinct) == count:
             break
     return list(distinct.values())
-
-
-def across_folds(engine: Engine, data: Dataset, recipe: Recipe, plans: list[Plan]) -> pd.DataFrame:
-    """A row of scores per assignment. The model's own seed stays fixed."""
-    results = engine.run([Job(data, recipe.for_ranking(), plan) for plan in plans])
-    scores = pd.DataFrame([result.recalls for result in results])
-    scores.insert(0, "AUC of all rows", [auc(r.outcome, r.probability) for r in results])
-    if plans[0].headline == "within_cohort":
-        scores.insert(0, "Headline AUC", [result.headline.value for result in results])
-    return scores

@@ -1,19 +1,18 @@
 """Signs, in the table itself, that a score could come from something other than the outcome."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crosscohort.chapters.ablation.variants import point_auc, scorable
-from crosscohort.engine.folds import Plan
+from crosscohort.engine.cv import SubjectKFold
 from crosscohort.engine.held_out import HeldOut
-from crosscohort.engine.loop import Engine, Job
-from crosscohort.engine.splitters import grouped_kfold
+from crosscohort.engine.loop import Engine
+from crosscohort.engine.model import CohortModel, as_estimator, as_recipe
+from crosscohort.engine.validation import cross_validate
 from crosscohort.models.features import PREPARING
 from crosscohort.models.recipe import Recipe
-from crosscohort.tables.copies import identical_rows, spans
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.guards import outcome_scores
 
@@ -21,18 +20,51 @@ MOST_COHORTS, FEWEST_PEOPLE = 12, 10
 MOST_TELLING = 5
 
 
-def ridge_like(recipe: Recipe, data: Dataset) -> Recipe:
-    """A model cheap enough to refit many times, on the same inputs as this one.
+def ridge_like(model: Any, data: Dataset) -> CohortModel:
+    """A ridge regression on another model's inputs, cheap enough to refit many times.
 
     The penalty grows with the number of predictors, so that nothing needs tuning.
+
+    Parameters
+    ----------
+    model : estimator
+        Its choice of predictors, their preparation and its weights are kept.
+    data : Dataset
+
+    Returns
+    -------
+    estimator
+
+    Examples
+    --------
+    >>> cross_validate(ridge_like(model, data), data)
     """
+    recipe = as_recipe(model)
     kept = {key: getattr(recipe, key) for key in ("columns", "represent", "weights", *PREPARING)}
     width = (data.select(recipe.columns) if recipe.columns else data).features.shape[1]
-    return Recipe.parse({"name": "logistic", "params": {"C": 1 / width}} | kept).for_ranking()
+    ridge = Recipe.parse({"name": "logistic", "params": {"C": 1 / width}} | kept)
+    return as_estimator(ridge.for_ranking())
 
 
-def recognise_cohorts(engine: Engine, data: Dataset, recipe: Recipe) -> HeldOut | None:
-    """Predict the cohort of unseen people from the predictors, among the largest cohorts."""
+def recognise_cohorts(model: Any, data: Dataset) -> HeldOut | None:
+    """Predict unseen people's cohort from the predictors, by ridge regression on three folds.
+
+    Parameters
+    ----------
+    model : estimator
+        Lends its inputs to the ridge.
+    data : Dataset
+        Its 12 largest cohorts of at least 10 people become the classes.
+
+    Returns
+    -------
+    HeldOut or None
+        None if there are not two such cohorts.
+
+    Examples
+    --------
+    >>> recognise_cohorts(model, data).confusion
+    """
     people = pd.Series(data.subject).groupby(data.cohort).nunique()
     names = sorted(people[people >= FEWEST_PEOPLE].nlargest(MOST_COHORTS).index)
     if len(names) < 2:
@@ -40,12 +72,29 @@ def recognise_cohorts(engine: Engine, data: Dataset, recipe: Recipe) -> HeldOut 
     data = data.take(np.isin(data.cohort, names))
     together = np.full(len(data), "all", dtype=object)
     data = replace(data, outcome=data.cohort_codes, classes=tuple(names), cohort=together)
-    plan = Plan(grouped_kfold(data, data.subject, 3, seed=engine.seed), "people", "out_of_fold")
-    return engine.cross_validate(data, recipe.replace(weights=["classes"]), plan)
+    ridge = as_recipe(ridge_like(model, data)).replace(weights=["classes"])
+    return cross_validate(ridge, data, SubjectKFold(3, random_state=Engine.current().seed))
 
 
-def shuffle_labels(data: Dataset, seed: int, draw: int = 0) -> Dataset:
-    """Swap labels between the people of each cohort; one whose label changes shuffles their own."""
+def shuffle_outcomes(data: Dataset, seed: int, draw: int = 0) -> Dataset:
+    """Swap outcomes between the people of each cohort, which keeps each cohort's prevalence.
+
+    Someone whose outcome changes from row to row has their own rows shuffled.
+
+    Parameters
+    ----------
+    data : Dataset
+    seed, draw : int
+        Together they choose the shuffle.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> cross_validate(model, shuffle_outcomes(data, seed), cv).headline
+    """
     rng = np.random.RandomState([seed, draw])
     person = np.unique(data.subject * len(data.cohorts) + data.cohort_codes, return_inverse=True)[1]
     first = np.unique(person, return_index=True)[1]
@@ -60,48 +109,6 @@ def shuffle_labels(data: Dataset, seed: int, draw: int = 0) -> Dataset:
 
     swapped = shuffled(data.outcome[first], 2 * data.cohort_codes[first] + changes)[person]
     return replace(data, outcome=np.where(changes[person], shuffled(data.outcome, person), swapped))
-
-
-@dataclass(frozen=True)
-class Permutation:
-    observed: float
-    null: np.ndarray
-
-    @property
-    def reached(self) -> int:
-        """The shuffles that the real labels do not beat. A missing score is no evidence."""
-        return int(np.sum(~(self.null < self.observed)))
-
-    @property
-    def p(self) -> float:
-        return (1 + self.reached) / (1 + len(self.null))
-
-
-def permutation_test(
-    engine: Engine, data: Dataset, plan: Plan, recipe: Recipe, count: int
-) -> Permutation:
-    """Refit on shuffled labels. Rescoring alone would miss that each fold trains on the others."""
-    plan = scorable(plan, data)
-    tables = [data, *(shuffle_labels(data, engine.seed, draw) for draw in range(count))]
-    observed, *null = map(point_auc, engine.run([Job(table, recipe, plan) for table in tables]))
-    return Permutation(observed, np.array(null))
-
-
-class Overlap(NamedTuple):
-    copied_rows: int
-    copied_across_cohorts: int
-    repeated_people: int
-    people_across_cohorts: int
-
-
-def overlap(data: Dataset) -> Overlap:
-    copies, people = identical_rows(data), pd.Series(data.cohort_codes).groupby(data.subject)
-    return Overlap(
-        len(copies),
-        int(spans(copies, data.cohort_codes).sum()),
-        int(people.size().gt(1).sum()),
-        int(people.nunique().gt(1).sum()),
-    )
 
 
 def telling_columns(data: Dataset) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from crosscohort import chapter
-from crosscohort.chapters.leak_audit.audit import HIDDEN_SHARE, has_gaps, with_gaps
+from crosscohort.chapters.leak_audit.mistakes import HIDDEN_SHARE, has_gaps, with_gaps
 from crosscohort.chapters.multiomics_fusion.analysis import balanced_error, gathered
 from crosscohort.chapters.multiomics_fusion.markers import Markers, read_evidence
 from crosscohort.chapters.multiomics_fusion.requirements import check

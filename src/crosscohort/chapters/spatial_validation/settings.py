@@ -2,9 +2,11 @@
 
 from typing import Annotated
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, field_validator
 
 from crosscohort.engine.design import Model
+from crosscohort.errors import UserError
+from crosscohort.models.recipe import Recipe
 from crosscohort.settings import Settings
 from crosscohort.tables.roles import Names
 
@@ -26,3 +28,10 @@ class Spatial(Settings):
     """Shares of places that could be visited, highest risk first."""
     replication: Model | None = None
     """A published booster that stopped on the fold it was scored on. It is labelled as leaky."""
+
+    @field_validator("replication")
+    @classmethod
+    def _stops_early(cls, recipe: Recipe | None) -> Recipe | None:
+        if recipe and not recipe.early_stopping:
+            raise UserError("It needs a booster with `early_stopping`.")
+        return recipe

@@ -1,33 +1,43 @@
-"""Transfer between cohorts: from one to another, from more of them, and with local labels."""
+"""Which cohorts a model can be moved between, and what a few local labels buy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
-from crosscohort.engine.loop import Engine
-from crosscohort.engine.splitters import Fold, grouped_kfold, hold_out
 from crosscohort.errors import UserError, unknown
-from crosscohort.models.recipe import Recipe
 from crosscohort.stats.auc import Estimate
 from crosscohort.stats.bootstrap import bootstrap
 from crosscohort.tables.build import as_labels
 from crosscohort.tables.dataset import Dataset
 
-FEWEST_PEOPLE = 5
+FEWEST_PEOPLE, FEWEST_TESTED = 5, 20
 MOST_SOURCES, MOST_TARGETS = 8, 10
-FEWEST_TESTED = 20
-LOCAL_FOLDS = 5
 
 
 def regroup(data: Dataset, frame: pd.DataFrame, column: str | None) -> Dataset:
-    """The same rows, with another column of the table as their cohort."""
+    """The same rows, with another column of the table as their cohort.
+
+    Parameters
+    ----------
+    data : Dataset
+    frame : DataFrame
+        Every column of the table, such as `task.frame`.
+    column : str or None
+        The new cohorts. None keeps those of `data`.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> regroup(task.data, task.frame, "State").counts()
+    """
     if column is None:
         return data
     if column not in frame.columns:
@@ -35,103 +45,53 @@ def regroup(data: Dataset, frame: pd.DataFrame, column: str | None) -> Dataset:
     labels = as_labels(frame.loc[data.features.index, column])[0]
     if labels.isna().any():
         raise UserError(f"{column!r} has empty cells, so it cannot name the cohorts.")
-    return replace(data, cohort=labels.to_numpy(dtype=object))
+    return replace(data, cohort=labels.to_numpy(dtype=object), cohort_word=column.lower())
 
 
-@dataclass(frozen=True, eq=False)
-class TransferTrial:
-    """One model, trained and tested on different sets of one table's cohorts."""
+def trainable_cohorts(data: Dataset) -> list[str]:
+    """The eight largest cohorts with five or more people of their own in every class.
 
-    engine: Engine
-    data: Dataset
-    recipe: Recipe
+    Parameters
+    ----------
+    data : Dataset
 
-    @cached_property
-    def sources(self) -> list[str]:
-        """The largest cohorts that have enough people of every class to train on alone."""
-        data = self.data
-        if not data.classes:
-            return []
-        people = pd.Series(data.subject).groupby([data.cohort, data.outcome]).nunique()
-        rarest = people.unstack(fill_value=0).min(axis=1)
-        return sorted(rarest[rarest >= FEWEST_PEOPLE].nlargest(MOST_SOURCES).index)
+    Returns
+    -------
+    list of str
 
-    @cached_property
-    def pairs(self) -> pd.DataFrame:
-        """Train on each source, test on each. Within one cohort, folds keep people whole."""
-        across = [self._from_some([name]) for name in self.sources]
-        return self._aucs(across + [fold for name in self.sources for fold in self._within(name)])
+    Examples
+    --------
+    >>> data.counts().loc[trainable_cohorts(data)]
+    """
+    if not data.classes:
+        return []
+    # Someone in two cohorts cannot be tested in one by a model of the other.
+    own = data.take(pd.Series(data.cohort_codes).groupby(data.subject).transform("nunique") == 1)
+    people = pd.Series(own.subject).groupby([own.cohort, own.outcome]).nunique()
+    rarest = people.unstack().reindex(columns=range(len(data.classes))).fillna(0).min(axis=1)
+    return sorted(rarest[rarest >= FEWEST_PEOPLE].nlargest(MOST_SOURCES).index)
 
-    def learning_curve(self) -> pd.DataFrame:
-        """Each source's mean AUC (columns) by the number of others in training (rows).
 
-        The training sets are the windows of one random ring of cohorts, so that at each size every
-        cohort is trained on, and tested on, equally often.
-        """
-        count, curve = len(self.sources), {}
-        ring = np.random.RandomState(self.engine.seed).permutation(self.sources).tolist() * 2
-        for size in sorted({size for size in (1, 2, 4) if size < count} | {count - 1}):
-            folds = [self._from_some(ring[at : at + size]) for at in range(count)]
-            curve[size] = self._aucs(folds).groupby("Tested on")["AUC"].mean()
-        return pd.DataFrame(curve).T
-
-    @cached_property
-    def unseen(self) -> HeldOut:
-        """Calibrated predictions for sources and other large cohorts, from models of the rest."""
-        data, sizes = self.data, pd.Series(self.data.cohort).value_counts()
-        names = sorted({*self.sources, *sizes[sizes >= FEWEST_TESTED].index[:MOST_TARGETS]})
-        folds = [hold_out(data, name, data.cohort == name) for name in names]
-        return self.engine.cross_validate(data, self.recipe, Plan(folds, "transfer"))
-
-    def retrained(self) -> pd.DataFrame:
-        """Each source's AUC, after training on the other cohorts, on its own people, and on both.
-
-        "Both" tests the same folds as "Local". One fit serves every source, so it also leaves out
-        a fold of each of the others.
-        """
-        data, fold_of = self.data, np.full(len(self.data), -1)
-        for name in self.sources:
-            for at, fold in enumerate(self._within(name)):
-                fold_of[fold.test] = at
-        both = self._aucs([hold_out(data, "Both", fold_of == at) for at in range(LOCAL_FOLDS)])
-        local = self.pairs[self.pairs["Trained on"] == self.pairs["Tested on"]]
-        columns = {"Others": {name: a.estimate() for name, a in self.unseen.cohort_aucs.items()}}
-        for title, areas in (("Local", local), ("Both", both)):
-            columns[title] = {name: Estimate(*area) for _, name, *area in areas.to_numpy()}
-        return pd.DataFrame(columns).loc[self.sources]
-
-    def _from_some(self, trained: Sequence[str]) -> Fold:
-        """Train on some cohorts and test on the other sources, less anyone seen in training."""
-        data = self.data
-        train = np.isin(data.cohort, trained)
-        test = np.isin(data.cohort, self.sources) & ~np.isin(data.subject, data.subject[train])
-        return Fold(", ".join(trained), np.flatnonzero(train), np.flatnonzero(test))
-
-    def _within(self, name: str) -> list[Fold]:
-        rows = np.flatnonzero(self.data.cohort == name)
-        own = self.data.take(rows)
-        folds = grouped_kfold(own, own.subject, LOCAL_FOLDS, seed=self.engine.seed)
-        return [Fold(name, rows[fold.train], rows[fold.test]) for fold in folds]
-
-    def _aucs(self, folds: list[Fold]) -> pd.DataFrame:
-        """The AUC in each tested cohort, for each distinct name among the folds."""
-        folds = [fold for fold in folds if len(fold.test)]
-        plan = Plan(folds, "transfer")
-        result = self.engine.cross_validate(self.data, self.recipe.for_ranking(), plan)
-        trained = np.array([fold.name for fold in folds])
-        rows = [
-            (name, tested, *area.estimate())
-            for name in pd.unique(trained)
-            for tested, area in result.where((trained == name)[result.fold]).cohort_aucs.items()
-        ]
-        return pd.DataFrame(rows, columns=["Trained on", "Tested on", "AUC", "Low", "High"])
+def testable_cohorts(data: Dataset) -> list[str]:
+    """Those that can be trained on, and the largest of all, which may hold one class."""
+    sizes = pd.Series(data.cohort).value_counts()
+    return sorted({*trainable_cohorts(data), *sizes[sizes >= FEWEST_TESTED].index[:MOST_TARGETS]})
 
 
 def operating_points(result: HeldOut) -> pd.DataFrame:
     """Sensitivity and specificity in each cohort, with a bootstrap of its people.
 
-    Unless the recipe sets a threshold, it is the training prevalence. That is where calibrated
-    probabilities balance the two errors; at 0.5, a weak model calls everyone the same.
+    Parameters
+    ----------
+    result : HeldOut
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> operating_points(held_out)
     """
     if "threshold" not in result.recipe.model_fields_set:
         shares = np.array([result.data.outcome[fold.train].mean() for fold in result.plan.folds])
@@ -160,9 +120,28 @@ def recalibration(result: HeldOut, sizes: Sequence[int], draws: int) -> pd.DataF
 
     The update moves the intercept alone: so few labels cannot also estimate a slope. The labels
     tell the prevalence among people, not among samples, so each tested person counts once too.
+
+    Parameters
+    ----------
+    result : HeldOut
+        Predictions for cohorts that the model has not seen.
+    sizes : list of int
+        How many people to label. A size must leave 20 people of a cohort to test.
+    draws : int
+        How often to draw them.
+
+    Returns
+    -------
+    DataFrame
+        A row per cohort and size, with the score as it is, after the update, and from the
+        labelled people's prevalence alone.
+
+    Examples
+    --------
+    >>> recalibration(held_out, [25, 50, 100], draws=200)
     """
     rng, rows = np.random.RandomState(result.seed), []
-    for name in result.cohort_aucs:
+    for name in result.cohort_aucs if result.data.binary else []:
         own = result.where(result.cohort == name)
         outcome, odds = own.outcome, logit(np.clip(own.score, 1e-6, 1 - 1e-6))
         person = np.unique(own.subject, return_inverse=True)[1]
@@ -184,7 +163,7 @@ def recalibration(result: HeldOut, sizes: Sequence[int], draws: int) -> pd.DataF
     table = pd.DataFrame(
         rows, columns=["Cohort", "Labels", "As it is", "Recalibrated", "Local prevalence alone"]
     )
-    return table.groupby(["Cohort", "Labels"], as_index=False).mean()
+    return table.groupby(["Cohort", "Labels"]).mean()
 
 
 def _shift(odds: np.ndarray, share: float) -> float:
