@@ -11,8 +11,10 @@ from typing import Any
 
 from benchmarks.race import PeerMissing
 
-# Each name is a module whose `races(scratch, small)` yields `Race`s. The value is its target.
+# Each name is a module whose `races(scratch, small)` yields `Race`s, or whose `cases` gives their
+# results. The value is its target.
 TARGETS = {
+    "transfer": 3,
     "engine": 2,
     "listeria": 10,
     "ibd": 3,
@@ -31,8 +33,11 @@ DEFAULT = [name for name in TARGETS if name != "tables"]
 def measure(name: str, small: bool) -> dict[str, Any]:
     """A benchmark's ratio is that of its worst case."""
     with tempfile.TemporaryDirectory() as scratch:
-        races = import_module(f"benchmarks.{name}").races(Path(scratch), small)
-        cases = [race.run() for race in races]
+        module = import_module(f"benchmarks.{name}")
+        if hasattr(module, "cases"):
+            cases = module.cases(Path(scratch), small)
+        else:
+            cases = [race.run() for race in module.races(Path(scratch), small)]
     worst = min(cases, key=lambda case: case["ratio"])
     return {
         "name": name,

@@ -118,10 +118,15 @@ TASKS = GUT_TASKS | {
     "Autism": autism,
     "Immunotherapy": immunotherapy,
 }
+# Trees do well on these, so the default must not lose to the forest here.
+OTHER_TASKS = {
+    "Listeria": partial(book, "listeria", "presence"),
+    "Insulin resistance": partial(book, "insulin", "insulin_resistance"),
+}
 
 
 def load(name: str, *, offline: bool = False) -> tuple[Dataset, Plan]:
     """One cohort is left out at a time, or a tenth of them where there are more than twelve."""
-    data = TASKS[name](offline)
-    folds = GROUPED_FOLDS if len(data.cohorts) > MOST_COHORT_FOLDS else None
+    data = (TASKS | OTHER_TASKS)[name](offline)
+    folds = GROUPED_FOLDS if name in TASKS and len(data.cohorts) > MOST_COHORT_FOLDS else None
     return data, make_plan(data, Split(folds=folds), seed=0)
