@@ -49,7 +49,7 @@ def _inner_folds(train: Dataset) -> list[Fold]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="random_forest")
+    parser.add_argument("--model", default=Recipe().name)
     parser.add_argument("--offline", action="store_true")
     options = parser.parse_args()
     recipe = Recipe.parse({"name": options.model, "calibration": "none"})

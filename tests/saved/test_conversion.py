@@ -76,6 +76,18 @@ def test_another_laboratorys_table(raw, model_folder, tmp_path):
         assert found["sample"].tolist() == raw["sample"].tolist()
 
 
+def test_a_word_among_numbers_is_recoded_as_in_training(raw, tmp_path):
+    numbers = raw.assign(mass=raw.mass.fillna(70).round().mask(raw.index < 9, 50))
+    words = numbers.assign(mass=numbers.mass.astype(object).mask(raw.index < 9, "too low"))
+    steps = {"recode": {"mass": {"too low": 50}}}
+    model = crosscohort.evaluate(words, **ROLES, **steps, id="sample").save(tmp_path / "a")
+    plain = crosscohort.evaluate(numbers, **ROLES, id="sample").save(tmp_path / "b")
+    scores = model.score(words.assign(mass=words.mass.mask(raw.index == 9, "<140")))
+    expected = plain.score(numbers.assign(mass=numbers.mass.mask(raw.index == 9, 70)))
+    np.testing.assert_allclose(scores.table.probability, expected.table.probability, atol=1e-6)
+    assert "nseen" not in str(scores.notes)
+
+
 def test_a_step_that_names_a_rare_value_is_not_shareable(raw, model_folder, tmp_path):
     rare = raw.assign(sex=raw.sex.mask(raw.index == 0, 3))
     result = crosscohort.evaluate(rare, **ROLES, recode={"sex": {3: 1}}, exclude=["sample"])

@@ -32,7 +32,9 @@ class AbundanceTransform(BaseEstimator):
         # Parts of one whole share a detection limit; unrelated measurements each have their own.
         if self.relative or self.method == "clr":
             smallest[:] = smallest.min(initial=np.inf)
-        self.floor_ = np.where(np.isfinite(smallest), smallest / 2, 1).astype(X.dtype)
+        # To two digits, since a saved model must not keep one person's value.
+        halves = [float(f"{half:.2g}") for half in smallest / 2]
+        self.floor_ = np.where(np.isfinite(smallest), halves, 1).astype(X.dtype)
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A new table's way to a model's predictors: the user's conversion, and then training's own."""
 
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from crosscohort.saved.manifest import Manifest
 from crosscohort.saved.reading import spelt_as_trained
 from crosscohort.tables import privacy
-from crosscohort.tables.conversion import Conversion, recoded
+from crosscohort.tables.conversion import Conversion, as_number, recoded
 from crosscohort.tables.expressions import Expression, value_key, value_keys
 from crosscohort.tables.formats.grid import Form
 from crosscohort.tables.frames import tidy_frame
@@ -52,8 +53,12 @@ def replayed(values: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
     if not manifest.converted:
         return values
     columns = dict(values.items())
+    measured = {one.name for one in manifest.features if one.mostly_numbers}
     for name, codes in manifest.conversion.recode.items():
         columns[name] = recoded(columns[name], codes)
+        if name in measured:
+            marks = ",." if manifest.decimal == "," else ".,"
+            columns[name] = columns[name].map(partial(as_number, marks=marks))
     for name, text in manifest.conversion.derive.items():
         formula = Expression(text)
         found = match_columns(formula.columns, columns)

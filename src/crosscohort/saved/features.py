@@ -11,7 +11,7 @@ from crosscohort.models.preparation import MOST_LEVELS
 from crosscohort.tables import privacy
 from crosscohort.tables.abundance import abundance_columns
 from crosscohort.tables.build import as_features
-from crosscohort.tables.conversion import Conversion, unconverted
+from crosscohort.tables.conversion import Conversion, as_number, unconverted
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.table import Table
 
@@ -32,12 +32,14 @@ class Feature(BaseModel):
     new_level_share: float = 0.0
     """The share of training values whose level was rare, or belonged to one cohort."""
     sentinels: list[str] = []
+    mostly_numbers: bool = False
+    """A measurement with some words, such as `below limit`, that `recode` turns into numbers."""
 
     @property
     def expected(self) -> str:
         """The codes, or the range and unit, in words."""
         if self.kind == "category":
-            return listing(self.categories)
+            return ("a number, or " if self.mostly_numbers else "") + listing(self.categories)
         span = "" if self.minimum is None else f"{self.minimum:.4g} to {self.maximum:.4g}"
         return f"{span} {self.unit or ''}".strip()
 
@@ -63,6 +65,9 @@ def describe(columns: pd.DataFrame, data: Dataset, table: Table) -> list[Feature
             found = _number(column.to_numpy(float), data.subject) | {"abundance": name in taxa}
         elif isinstance(column.dtype, pd.CategoricalDtype):
             found = _category(column, data)
+            if name in table.attachments.get("recoded_words", ()):
+                words = [level for level in found["categories"] if np.isnan(as_number(level))]
+                found |= {"categories": words, "mostly_numbers": True}
         else:
             raise UserError(f"A model of {name!r} cannot be saved: it is not a table's column.")
         sentinels = forms[name].sentinels if name in forms else []

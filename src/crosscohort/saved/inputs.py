@@ -14,8 +14,8 @@ from crosscohort.saved.manifest import Manifest
 from crosscohort.saved.reading import as_in_training, outside_range
 from crosscohort.saved.recoding import FEWEST_ROWS, Evidence, filled_by, recoding
 from crosscohort.tables.abundance import abundance_columns
+from crosscohort.tables.conversion import as_number
 from crosscohort.tables.dataset import expand
-from crosscohort.tables.formats.numbers import parse_number
 from crosscohort.tables.labels import match_columns
 
 Absent = Literal["refuse", "missing", "zero"]
@@ -213,8 +213,11 @@ def match_inputs(
     unseen = {
         one.name: labels[one.name].notna() & ~labels[one.name].isin(one.categories)
         for one in features
-        if one.categories
+        if one.categories or one.mostly_numbers
     }
+    for one in features:
+        if one.mostly_numbers:
+            unseen[one.name] &= labels[one.name].map(as_number).isna()
     outside = outside_range(numbers, [one for one in features if one.kind == "number"])
     cohort = match_columns(filter(None, [manifest.cohort_column]), frame.columns)
     return Inputs(
@@ -251,8 +254,7 @@ def _described(features: Sequence[Feature]) -> str:
 
 
 def _unreadable(message: str, column: pd.Series) -> Fault:
-    cells = map(str, column.dropna().unique())
-    words = [cell for cell in cells if all(np.isnan(parse_number(cell, mark)[0]) for mark in ".,")]
+    words = [str(cell) for cell in column.dropna().unique() if np.isnan(as_number(cell))]
     return Fault(message, _blanking(words) if 0 < len(words) <= MOST_NAMES else {})
 
 

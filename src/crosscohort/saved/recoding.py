@@ -91,7 +91,7 @@ class _Training(NamedTuple):
 def _other_labels(column: pd.Series, feature: Feature) -> Evidence | None:
     known, values = set(feature.categories), column.dropna()
     new = values[~values.isin(known)]
-    if new.empty or not known:
+    if new.empty or not known or feature.mostly_numbers:
         return None
     found, labels = set(values), set(new)
     share, vanished = len(new) / len(values), known - found

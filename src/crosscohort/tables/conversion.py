@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from math import isnan, nan
 from typing import Any, Self
 
 import pandas as pd
@@ -11,6 +12,7 @@ from pydantic import field_validator
 from crosscohort.errors import UserError, listing, unknown
 from crosscohort.settings import Settings
 from crosscohort.tables.expressions import Expression, value_key, value_keys
+from crosscohort.tables.formats.numbers import parse_number
 from crosscohort.tables.frames import tidy_frame
 from crosscohort.tables.labels import label_text, match_columns
 from crosscohort.tables.table import Table
@@ -105,6 +107,12 @@ class Conversion(Settings):
                 "be changed afterwards. Derive a column of another name."
             )
         kept = {
+            "recoded_words": [
+                name
+                for name in recode
+                if name in renamed.attachments.get("problems", {})
+                and table.frame[name].dtype.kind in "fi"
+            ],
             "conversion": Conversion(rename=self.rename, recode=recode, derive=derive),
             "unconverted": renamed.frame[overwritten].reset_index(drop=True),
             "unconverted_units": renamed.units,
@@ -144,6 +152,12 @@ def recoded(column: pd.Series, codes: dict[str, str | None]) -> pd.Series:
     keys, new = value_keys(column), {value_key(old): value for old, value in codes.items()}
     text = column.astype(object).map(label_text, na_action="ignore").astype(object)
     return text.mask(keys.isin(list(new)), keys.map(new))
+
+
+def as_number(value: object, marks: str = ".,") -> float:
+    """A cell as the reader would take it, by the first decimal mark that fits; else NaN."""
+    numbers = (parse_number(str(value), mark)[0] for mark in marks)
+    return next((number for number in numbers if not isnan(number)), nan)
 
 
 def _found(name: str, table: Table, step: str) -> str:

@@ -64,7 +64,7 @@ function showModel(model) {
   fillTable(
     byId("features").querySelector("table"),
     ["Column", "Values to expect"],
-    model.features.map((one) => [one.name, one.kind === "category" ? one.categories.join(", ") : range(one)]),
+    model.features.map((one) => [one.name, one.kind === "category" ? [...(one.mostly_numbers ? ["a number"] : []), ...one.categories].join(", ") : range(one)]),
   );
 }
 
