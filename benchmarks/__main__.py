@@ -25,6 +25,8 @@ TARGETS = {
     "tetramers": 5,
     "cluster_profiles": 3,
     "diablo": 20,
+    "concordance": 2,
+    "cox": 5,
     "tables": 2,
 }
 DEFAULT = [name for name in TARGETS if name != "tables"]

@@ -42,7 +42,7 @@ def time_network(job, name, params, runs, where):
         run_epoch(trainer, batches)
         seconds.append(time.perf_counter() - start)
 
-    model = catalogue.build(name, params | {"epochs": 2}, continuous=False, rows=len(runs))
+    model = catalogue.build(name, params | {"epochs": 2}, kind="classes", rows=len(runs))
     torch.cuda.reset_peak_memory_stats()
     Trainer.run_epoch = timed
     try:
@@ -102,7 +102,7 @@ def tables(rng):
             for where in ("cpu", "cuda"):
                 threaded = name in ("xgboost", "catboost", "random_forest")
                 params = {"n_jobs": THREADS} if threaded else {}
-                model = catalogue.build(name, params, continuous=False, rows=rows)
+                model = catalogue.build(name, params, kind="classes", rows=rows)
                 start = time.perf_counter()
                 model, backend, _ = device.fit(model, where, X[:rows], y[:rows])
                 model.predict(X[: rows // 5])

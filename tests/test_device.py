@@ -61,7 +61,7 @@ def forest(**params):
 
 
 def booster(name, **params):
-    return catalogue.build(name, {"n_estimators": 2} | params, continuous=False, rows=len(X))
+    return catalogue.build(name, {"n_estimators": 2} | params, kind="classes", rows=len(X))
 
 
 def test_without_a_gpu_auto_is_the_cpu_and_cuda_is_an_error(monkeypatch):

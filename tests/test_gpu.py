@@ -29,7 +29,7 @@ def runs():
 
 
 def build(name, **params):
-    return catalogue.build(name, params, continuous=False, rows=3000)
+    return catalogue.build(name, params, kind="classes", rows=3000)
 
 
 @pytest.mark.parametrize("name", ["random_forest", "logistic", "svm", "knn", "xgboost", "catboost"])

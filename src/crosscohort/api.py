@@ -1,8 +1,8 @@
 """The headline analysis on a table in memory, and saving the model that it tests."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +11,10 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from crosscohort.engine.design import Design
-from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.held_out import HeldOut, Metric
 from crosscohort.engine.loop import Engine, Job
 from crosscohort.engine.plan import make_plan
+from crosscohort.engine.summary import as_json, notes
 from crosscohort.errors import UserError
 from crosscohort.parameters import Parameters
 from crosscohort.report.measures import model_table
@@ -22,6 +23,7 @@ from crosscohort.stats.auc import Estimate
 from crosscohort.study import Task, with_baselines
 from crosscohort.tables.build import build_dataset
 from crosscohort.tables.conversion import Conversion
+from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.formats.grid import Form
 from crosscohort.tables.frames import tidy_frame
 from crosscohort.tables.labels import match_columns
@@ -40,11 +42,13 @@ class Evaluation:
     Attributes
     ----------
     headline : Estimate
-        The AUC in unseen cohorts, as (value, low, high).
+        The AUC, correlation or C-index in unseen cohorts, as (value, low, high).
     cohorts : pandas.DataFrame
-        Each cohort's rows, events and AUC with its 95% interval.
+        Each cohort's rows, events and measure, with its 95% interval.
+    metrics : dict
+        Calls, calibration, errors and your own `metrics`, measured within cohorts and pooled.
     predictions : pandas.DataFrame
-        Each row's held-out probability, in input order, with its id.
+        Each row's held-out probability, prediction or risk, in input order, with its id.
     comparison : pandas.DataFrame
         The baselines on the same folds, and the model's paired gain over each.
 
@@ -59,20 +63,37 @@ class Evaluation:
     table: Table
     design: Design
     engine: Engine
+    prevalence: float | None = None
+    own_metrics: Mapping[str, Metric] = field(default_factory=dict)
 
     @property
     def headline(self) -> Estimate:
-        """The AUC in unseen cohorts, as (value, low, high)."""
+        """The measure in unseen cohorts, as (value, low, high)."""
         return self.held_out.headline
 
     @property
     def cohorts(self) -> pd.DataFrame:
-        return self.held_out.by_cohort()
+        table = self.held_out.by_cohort()
+        return table.assign(value=table[self.held_out.measure])
+
+    @property
+    def metrics(self) -> dict[str, Estimate]:
+        at = self._predictive_values.items()
+        stated = {f"{name} at {100 * (self.prevalence or 0):g}% prevalence": e for name, e in at}
+        return self.held_out.metrics | stated | self._own
+
+    @cached_property
+    def _predictive_values(self) -> dict[str, Estimate]:
+        return self.held_out.predictive_values(self.prevalence) if self.prevalence else {}
+
+    @cached_property
+    def _own(self) -> dict[str, Estimate]:
+        return {name: self.held_out.measure_with(one) for name, one in self.own_metrics.items()}
 
     @property
     def predictions(self) -> pd.DataFrame:
         frame, design, found = self.table.frame, self.design, self.held_out.predictions()
-        roles = match_columns(filter(None, [design.outcome, design.cohort]), frame.columns)
+        roles = match_columns(filter(None, [*design.outcome_columns, design.cohort]), frame.columns)
         others = [*self.held_out.data.features.columns, *roles.values()]
         ids = frame[id_columns(frame, [design.id, design.subject], others)].iloc[found["row"]]
         # A reader may have dropped rows, and the index keeps their places in the file.
@@ -82,14 +103,18 @@ class Evaluation:
     def comparison(self) -> pd.DataFrame:
         """The baselines on the same folds, and the model's paired gain over each."""
         mine = self.held_out
-        others = with_baselines([mine.recipe, *self.design.compare])[1:]
+        others = with_baselines([mine.recipe, *self.design.compare], mine.data)[1:]
         results = self.engine.run([Job(mine.data, recipe, mine.plan) for recipe in others])
-        table = model_table([mine, *results]).set_axis(["model", "auc", "gain"], axis=1)
+        table = model_table([mine, *results]).set_axis(["model", mine.measure, "gain"], axis=1)
         return table[1:].reset_index(drop=True)
 
     def summary(self) -> dict[str, Any]:
         """The object that `crosscohort evaluate --json` prints."""
-        return self.held_out.summary()
+        summary = self.held_out.summary()
+        summary["metrics"] |= {name: as_json(estimate) for name, estimate in self._own.items()}
+        if values := {name.lower(): as_json(e) for name, e in self._predictive_values.items()}:
+            summary["predictive_values"] = {"prevalence": self.prevalence} | values
+        return summary
 
     def save(self, folder: Path | str) -> "SavedModel":
         """Fit on all rows, and save the model with its held-out performance.
@@ -117,16 +142,18 @@ class Evaluation:
         return save_model(Path(folder), model, result, table=self.table, roles=self.design)
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [verdict(self.held_out, self.design.cohort_word), *self.summary()["notes"]]
-        )
+        return "\n".join([verdict(self.held_out, self.design.cohort_word), *notes(self.held_out)])
 
 
 def evaluate(
     frame: pd.DataFrame,
     *,
-    outcome: str,
+    outcome: str | None = None,
     positive: Any = None,
+    continuous: bool = False,
+    time: str | None = None,
+    event: str | None = None,
+    horizon: float | None = None,
     cohort: str | None = None,
     subject: str | None = None,
     id: str | None = None,
@@ -134,6 +161,8 @@ def evaluate(
     sentinels: Sequence[str | float] = (),
     model: Any = None,
     preset: str | None = None,
+    prevalence: float | None = None,
+    metrics: Mapping[str, Metric] | None = None,
     seed: int = 0,
     jobs: int | None = None,
     device: str = "auto",
@@ -149,6 +178,12 @@ def evaluate(
         The column to predict.
     positive : value or list of values
         The outcome's positive class.
+    continuous : bool, default False
+        Predict the outcome as a number.
+    time, event : str
+        In place of `outcome`: the columns of follow-up times, and of 1 if the event happened.
+    horizon : float, optional
+        Predict the risk of the event by this time.
     cohort : str
         The column that names each row's study, site or batch.
     subject : str, optional
@@ -163,6 +198,10 @@ def evaluate(
         A name from the catalogue, a recipe or your own estimator. By default, `"blend"`.
     preset : str, optional
         A ready-made recipe in place of `model`: `"microbiome"`.
+    prevalence : float, optional
+        The share of positives where the model would be used, for PPV and NPV there.
+    metrics : dict, optional
+        Further measures by name, each a `function(observed, predicted)` as in scikit-learn.
     seed : int, default 0
         Seeds the folds, the models and the resampling.
     jobs : int, optional
@@ -170,13 +209,13 @@ def evaluate(
     device : {"auto", "cpu", "cuda"}, default "auto"
         Where models are fitted.
     **design
-        Other keys of a parameter file: `negative`, `classes`, `allow`, `split` and so on; also
-        `rename`, `recode` and `derive`.
+        Other keys of a parameter file: `negative`, `classes`, `specificity`, `split` and so on;
+        also `rename`, `recode` and `derive`.
 
     Returns
     -------
     Evaluation
-        The pooled AUC, each cohort's, and the held-out predictions.
+        The pooled AUC, correlation or C-index, each cohort's, and the held-out predictions.
 
     Examples
     --------
@@ -194,31 +233,49 @@ def evaluate(
     steps = {key: design.pop(key) for key in Conversion.model_fields if key in design}
     conversion = Conversion.parse(steps)
     roles = {"outcome": outcome, "positive": positive, "cohort": cohort, "subject": subject}
+    roles |= {"continuous": continuous, "time": time, "event": event, "horizon": horizon}
     parsed = make_design(roles | {"id": id, "exclude": exclude} | design, model, preset)
     text = parsed.text_columns | conversion.old_names(parsed.text_columns)
     table = Table.of(tidy_frame(frame, text=text, numeric=(), form=form))
     table.attachments["forms"] = dict.fromkeys(table.frame.columns, form)
-    return evaluate_table(conversion.apply(table), parsed, seed=seed, jobs=jobs, device=device)
+    run = {"seed": seed, "jobs": jobs, "device": device}
+    return evaluate_table(conversion.apply(table), parsed, prevalence, metrics, **run)
 
 
 def make_design(values: dict[str, Any], model: Any, preset: str | None) -> Design:
     if model is not None and preset is not None:
         raise UserError("A preset is a whole model: give `model` or `preset`, not both.")
-    if values.get("continuous"):
-        raise UserError("For a continuous outcome, run a study with chapter 10.")
     chosen = {"preset": preset} if preset else model
     return Design.parse(values if chosen is None else values | {"model": chosen})
 
 
-def evaluate_table(table: Table, design: Design, **run: Any) -> Evaluation:
+def evaluate_table(
+    table: Table,
+    design: Design,
+    prevalence: float | None = None,
+    metrics: Mapping[str, Metric] | None = None,
+    **run: Any,
+) -> Evaluation:
     """`run` holds top-level parameters: `seed`, `jobs`, `device` and `offline`."""
     checked = Parameters.parse({"study": {}, **run})
     engine = Engine(
         seed=checked.seed, jobs=checked.jobs, device=checked.device, offline=checked.offline
     )
     data = build_dataset(table, design, reserved=set(filter(None, [design.split.column])))
+    _check_measures(data, design, prevalence, metrics := metrics or {})
     plan = make_plan(data, design.split, checked.seed, table.frame)
-    return Evaluation(engine.cross_validate(data, design.model, plan), table, design, engine)
+    held_out = engine.cross_validate(data, design.model, plan)
+    return Evaluation(held_out, table, design, engine, prevalence, metrics)
+
+
+def _check_measures(data: Dataset, design: Design, prevalence: Any, metrics: Any) -> None:
+    """Before anything is fitted."""
+    if not data.binary and (prevalence is not None or "specificity" in design.model_fields_set):
+        raise UserError("`prevalence` and `specificity` need an outcome with two classes.")
+    if prevalence is not None and not (isinstance(prevalence, float) and 0 < prevalence < 1):
+        raise UserError("`prevalence` must lie between 0 and 1: write 5% as 0.05.")
+    if not (isinstance(metrics, Mapping) and all(map(callable, metrics.values()))):
+        raise UserError('Give `metrics` as names and functions: {"Log loss": log_loss}.')
 
 
 def saved_model(task: Task) -> "SavedModel":

@@ -71,6 +71,10 @@ def saved_node(node: dict[str, Any]) -> dict[str, Any]:
     if node.get("step") == "Recipe":
         # The forest was the default, and so went unnamed.
         return node | {"state": {"name": "random_forest"} | node["state"]}
+    if node.get("step") == "Predictor" and "outcome_" not in (state := node["state"]):
+        classes = state["classes_"]
+        kind = {0: "Number", 2: "Binary"}.get(len(classes["tuple"]), "Classes")
+        state["outcome_"] = {"step": kind, "state": {"classes": classes}}
     if node.get("step") not in ("XGBoost", "CatBoost", "LightGBM"):
         return node
     library, state = node["step"].lower(), node["state"]

@@ -22,6 +22,7 @@ from crosscohort.chapters.transfer.settings import Transfer
 from crosscohort.engine.design import Design, TaskSpec, reader_options
 from crosscohort.errors import UserError, unknown
 from crosscohort.settings import Settings
+from crosscohort.tables.dataset import KIND_NAMES
 
 FORMAT = 2
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
@@ -30,7 +31,10 @@ _ALTERNATIVES = (
     {"cohort", "grid", "single_cohort"},
     {"positive", "negative", "classes", "continuous"},
 )
-_CLASSIFY_THE_PRIMARY_TASK = ("01_data_preparation", "02_descriptive_statistics", "15_reporting")
+_OF_A_TIME = {"time", "event", "horizon"}
+# These chapters work on the first task, and on classes alone.
+_NEED_CLASSES = {"04", "05", "11"}
+_USUAL_CHAPTERS = ["01", "02", "03", "04", "06", "07", "15"]
 
 
 class Published(Settings):
@@ -89,10 +93,8 @@ class StudySpec(Design):
     """Also save each figure as PDF and 300 dpi PNG at column widths, in `figures/journal`."""
     tasks: dict[str, TaskSpec] = {}
     """Questions by name; the first is the primary one. Without any, the study is one task."""
-    chapters: list[str] = Field(
-        default=["01", "02", "03", "04", "06", "07", "15"], validate_default=True
-    )
-    """The notebooks to run, by name or number."""
+    chapters: list[str] = Field(default=_USUAL_CHAPTERS, validate_default=True)
+    """The notebooks to run, by name or number. For a number or a time, 04 is not a default."""
     key_chapter: str = "03_grouped_cv"
     """The chapter whose answer the front page quotes; if it is not run, the first one."""
     survey: Survey | None = None
@@ -156,16 +158,17 @@ class StudySpec(Design):
         return self
 
     @model_validator(mode="after")
-    def _check_continuous_tasks(self) -> Self:
-        for position, name in enumerate(self.task_names):
-            task = self.task(name)
-            for chapter in self.chapters if task.continuous else []:
-                as_primary = position == 0 and chapter in _CLASSIFY_THE_PRIMARY_TASK
-                if as_primary or (chapter == "03_grouped_cv" and not task.auxiliary):
-                    raise UserError(
-                        f"Chapter {chapter} needs classes, and task {name!r} is continuous. Run "
-                        "it alone with `chapters: [10]`, or as a later task with `auxiliary: true`."
-                    )
+    def _check_chapters_suit_the_outcome(self) -> Self:
+        name, kind = self.task_names[0], self.task(self.task_names[0]).kind
+        unsuited = [one for one in self.chapters if one[:2] in _NEED_CLASSES]
+        if kind != "classes" and "chapters" not in self.model_fields_set:
+            # The settings are frozen, and this default depends on the others.
+            self.chapters[:] = [one for one in self.chapters if one not in unsuited]
+        elif kind != "classes" and unsuited:
+            raise UserError(
+                f"Chapter {unsuited[0]} needs classes, and task {name!r} predicts "
+                f"{KIND_NAMES[kind]}. Leave it out of `chapters`, or put a task with classes first."
+            )
         return self
 
     @property
@@ -180,6 +183,10 @@ class StudySpec(Design):
         replaced = own.model_fields_set.union(
             *(group for group in _ALTERNATIVES if group & own.model_fields_set)
         )
+        if own.outcome:
+            replaced |= _OF_A_TIME
+        elif own.kind == "time" and self.kind != "time":
+            replaced |= {"outcome", *_ALTERNATIVES[1]}
         inherited = self.model_fields_set.intersection(Design.model_fields) - replaced
         return own.model_copy(update={key: getattr(self, key) for key in inherited})
 

@@ -11,7 +11,7 @@ from crosscohort.files import read_json
 from crosscohort.outputs import Outputs
 from crosscohort.tables.table import PUBLIC
 
-FORMAT = 1
+FORMAT = 2
 # The owners of the files that join a study's chapters.
 SUMMARY, REPORT = "summary.json", "report.html"
 _RECORD_KEYS = {"answer", "facts", "tasks", "shown", "run", "inputs"}

@@ -17,6 +17,7 @@ from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.loop import Engine, Job, Probe
 from crosscohort.engine.model import CohortModel, as_estimator, as_recipe
+from crosscohort.engine.outcomes import outcome_of
 from crosscohort.engine.plan import checked_plan
 from crosscohort.errors import DataUnavailable, UserError, unknown
 from crosscohort.models.recipe import Recipe
@@ -194,6 +195,8 @@ class Task:
         self.name = name
         self.spec = spec
         self.recipe = spec.model
+        if spec.replication and "threshold" not in spec.model.model_fields_set:
+            self.recipe = spec.model.replace(threshold=0.5)  # As libraries, and so papers, do.
 
     @property
     def title(self) -> str:
@@ -213,16 +216,15 @@ class Task:
             name
             for other in others
             if other.data == self.spec.data
-            for name in (other.outcome, other.subject, other.id, other.split.column)
+            for name in (*other.outcome_columns, other.subject, other.id, other.split.column)
         }
         reserved.add(self.study.spec.cohort)
         self._spelt(self.spec.describe)
         data = build_dataset(self.table, self.spec, reserved=set(filter(None, reserved)))
-        title = outcome = str(self.spec.outcome)
+        title = f"Time to {data.outcome_name}" if data.kind == "time" else data.outcome_name
         if data.classes:
             title += f" ({' vs '.join(data.classes[::-1] if data.binary else data.classes)})"
-        word = self.spec.cohort_word
-        return replace(data, outcome_name=outcome, title=self.spec.title or title, cohort_word=word)
+        return replace(data, title=self.spec.title or title, cohort_word=self.spec.cohort_word)
 
     @property
     def model(self) -> CohortModel:
@@ -231,7 +233,7 @@ class Task:
 
     def estimator(self, model: Any) -> CohortModel:
         """Any model that a parameter file names, as an estimator for this task's outcome."""
-        return as_estimator(as_recipe(model), continuous=self.spec.continuous)
+        return as_estimator(as_recipe(model), self.spec.kind)
 
     @property
     def rivals(self) -> list[CohortModel]:
@@ -299,7 +301,7 @@ class Task:
     @property
     def recipes(self) -> list[Recipe]:
         """The primary model, those to compare with it, and the baselines."""
-        return with_baselines([self.recipe, *self.spec.compare], continuous=self.spec.continuous)
+        return with_baselines([self.recipe, *self.spec.compare], self.data)
 
     def held_out(self, model: Any = None, probe: Probe | None = None) -> HeldOut:
         """Any estimator's predictions on this task's folds; by default, the primary model's."""
@@ -311,13 +313,14 @@ class Task:
         return self.study.engine.run([Job(self.data, as_recipe(one), self.plan) for one in models])
 
 
-def with_baselines(recipes: list[Recipe], *, continuous: bool = False) -> list[Recipe]:
+def with_baselines(recipes: list[Recipe], data: Dataset) -> list[Recipe]:
     """Add a linear model on the primary model's predictors, and the majority, unless listed."""
-    primary, linear = recipes[0], "linear" if continuous else "logistic"
+    primary, linear = recipes[0], outcome_of(data).linear_model
     inputs = {"columns": primary.columns, "represent": primary.represent}
+    constant = {} if data.classes else {"label": "Constant"}
     listed = {r.name for r in recipes if r.name == "majority" or r.columns == primary.columns}
     return recipes + [
-        Recipe.parse({"name": name, **inputs})
+        Recipe.parse({"name": name, **inputs, **(constant if name == "majority" else {})})
         for name in (linear, "majority")
         if name not in listed
     ]

@@ -200,7 +200,7 @@ def test_the_brecol_file_fits_models_once_the_reads_are_downloaded(archive, tmp_
     assert not diagnosis().has_reads
     serve_brecol(archive, length=40)
     benchmark = diagnosis()
-    assert len(benchmark.data) == 127 and benchmark.logistic.holdout.mean_auc > 0.6
+    assert len(benchmark.data) == 127 and benchmark.logistic.holdout.cohort_mean > 0.6
 
 
 @pytest.mark.skipif(not os.environ.get("CROSSCOHORT_SLOW"), reason="set CROSSCOHORT_SLOW=1")

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.compose import make_column_transformer
@@ -49,7 +50,7 @@ def test_class_weights_do_not_inflate_probabilities(name):
     raw, calibrated = held_out(recipe | {"calibration": "none"}, data), held_out(recipe, data)
     assert raw.score.mean() > data.outcome.mean() + 0.03
     assert calibrated.score.mean() == pytest.approx(data.outcome.mean(), abs=0.02)
-    assert calibrated.mean_auc == pytest.approx(raw.mean_auc, abs=2e-3)
+    assert calibrated.cohort_mean == pytest.approx(raw.cohort_mean, abs=2e-3)
 
 
 @pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
@@ -70,7 +71,9 @@ def test_three_classes(name):
     result = held_out(name, data)
     assert result.probability.sum(axis=1) == pytest.approx(1)
     assert result.headline.low > 0.5
-    assert result.metrics["Recall of b"].value == np.mean(result.called[result.outcome == 1] == 1)
+    recalls = pd.Series(result.called == 1).groupby([result.outcome, result.cohort]).mean()[1]
+    assert result.range_over_cohorts("Recall of b") == (recalls.min(), recalls.max())
+    assert result.recalls["Recall of b"] == pytest.approx(recalls.mean(), abs=0.05)
 
 
 def test_tuning_and_stopping_choose_on_inner_folds():

@@ -28,15 +28,15 @@ def test_the_estimator_that_is_shown_is_the_one_that_runs(name):
     for task in map(spec.task, spec.task_names):
         for recipe in (task.model, *task.compare):
             # A clone forgets the recipe that it came from, and has only what is displayed.
-            shown = as_recipe(clone(as_estimator(recipe, continuous=task.continuous)))
-            assert settings(shown, task.continuous) == settings(recipe, task.continuous)
+            shown = as_recipe(clone(as_estimator(recipe, task.kind)))
+            assert settings(shown, task.kind) == settings(recipe, task.kind)
 
 
-def settings(recipe, continuous):
+def settings(recipe, kind):
     return [
         (
             one.model_dump(exclude={"params", "label", "members", "calibration", "threshold"}),
-            repr(catalogue.build(one.name, one.params, continuous=continuous, rows=99)),
+            repr(catalogue.build(one.name, one.params, kind=kind, rows=99)),
         )
         for voter in recipe.voters()
         for _, one in voter.candidates()

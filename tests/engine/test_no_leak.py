@@ -11,6 +11,7 @@ from crosscohort.engine.design import Design
 from crosscohort.engine.loop import Engine, Job
 from crosscohort.engine.plan import Split, make_plan
 from crosscohort.models.catalogue import CATALOGUE
+from crosscohort.stats.survival import follow_up
 from tests.samples import cohort_frame, dataset
 
 # These need reads, and are held to the same rule in tests/models/networks.
@@ -27,41 +28,63 @@ STEPS = {
     "isotonic": {"name": "svm", "calibration": "isotonic", "threshold": "f1"},
     "weights": {"name": "catboost", "weights": ["subjects", "cohorts", "classes"]},
 }
+# The steps that suit a number and a time too.
+OTHER_STEPS = {
+    "top_k": STEPS["top_k"],
+    "pca": STEPS["pca"],
+    "combat": {"name": "linear", "batch": "combat"},
+    "stopping": {"name": "xgboost", "early_stopping": 5},
+    "weights": {"name": "lightgbm", "weights": ["subjects", "cohorts"]},
+    "members": {"name": "vote", "members": ["linear", "xgboost"]},
+}
+CASES = {
+    f"{kind}-{name}": (model, kind)
+    for kind in ("classes", "number", "time")
+    for name, model in (MODELS | (STEPS if kind == "classes" else OTHER_STEPS)).items()
+    if model is not MODELS.get(name) or CATALOGUE[name].path(kind)
+} | {f"classes-{name}": (MODELS[name], "classes") for name in ("vote", "custom")}
 
 
-def disturbance(model, wrap=lambda job: job):
-    """How far one row's prediction moves when the rest of its cohort is scrambled."""
+def disturbance(model, kind="classes", wrap=lambda job: job):
+    """How far one row's prediction or threshold moves when the rest of its cohort is scrambled."""
     rng, recipe = np.random.default_rng(0), Design.parse({"model": model}).model
     frame = cohort_frame(subjects=24, visits=2)
     frame[["north", "east"]] = rng.uniform(1, 9, (len(frame), 2))
-    entry = CATALOGUE[recipe.name]
-    continuous = entry.regressor and not entry.classifier
     data = dataset(frame)
     data = replace(data, blocks={"a": ["x0", "x1", "x2"], "b": ["x3", "x4", "north"]})
-    if continuous:
+    if kind == "number":
         data = replace(data, classes=(), outcome=data.outcome + rng.normal(size=len(data)))
+    elif kind == "time":
+        times = follow_up(rng.exponential(3 - 2 * data.outcome), rng.random(len(data)) < 0.7)
+        data = replace(data, classes=(), outcome=times, horizon=1.0)
     plan = make_plan(data, Split(), 0)
     plan = replace(plan, folds=plan.folds[:1])
     test = plan.folds[0].test
     outcome, features = data.outcome.copy(), data.features.copy()
-    outcome[test] = outcome[test][::-1] if continuous else 1 - outcome[test]
+    if kind == "time":
+        outcome[test] = follow_up(9 * outcome["time"][test][::-1], ~outcome["event"][test])
+    else:
+        outcome[test] = 1 - outcome[test]
     features.loc[test[1:], data.numeric.columns] += rng.uniform(1, 3, (len(test) - 1, 10))
     features.loc[test[1:], "sex"] = "F"
     altered = replace(data, outcome=outcome, features=features)
     engine = Engine(jobs=1, quick=True)
     before, after = engine.run([wrap(Job(one, recipe, plan)) for one in (data, altered)])
     moved = np.abs(before.probability[0] - after.probability[0]).max()
-    return moved + abs(before.details[0]["threshold"] - after.details[0]["threshold"])
+    cuts = [one.details[0]["threshold"] or 0 for one in (before, after)]
+    return moved + np.abs(np.subtract(*cuts)).max()
 
 
-@pytest.mark.parametrize("name", [*MODELS, *STEPS])
+@pytest.mark.parametrize("name", CASES)
 def test_the_held_out_cohort_changes_no_prediction(name):
-    assert disturbance((MODELS | STEPS)[name]) < 1e-12
+    assert disturbance(*CASES[name]) < 1e-12
 
 
-def test_the_check_catches_real_leaks():
-    assert disturbance({"name": "logistic", "batch": "centre", "transductive": True}) > 1e-3
-    assert disturbance({"name": "xgboost", "early_stopping": 5}, leaks.stop_on_test_fold) > 1e-3
+@pytest.mark.parametrize("kind", ["classes", "number", "time"])
+def test_the_check_catches_real_leaks(kind):
+    assert disturbance({"name": "svm", "batch": "centre", "transductive": True}, kind) > 1e-3
+    stopping = {"name": "xgboost", "early_stopping": 5}
+    assert disturbance(stopping, kind, leaks.stop_on_test_fold) > 1e-3
 
 
 def test_noise_with_cohort_dependent_prevalence_covers_chance():

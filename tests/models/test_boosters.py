@@ -26,7 +26,7 @@ each_booster = pytest.mark.parametrize("name", CLASSES)
 
 
 def build(name, **params):
-    return catalogue.build(name, params, continuous=False, rows=10_000)
+    return catalogue.build(name, params, kind="classes", rows=10_000)
 
 
 def fit(model, data=DATA, **runtime):
@@ -99,9 +99,7 @@ def test_lightgbm_grows_as_deep_as_it_is_told():
     X = np.random.default_rng(0).normal(size=(4000, 3))
 
     def leaves(**params):
-        model = catalogue.build(
-            "lightgbm", params | {"n_estimators": 1}, continuous=True, rows=4000
-        )
+        model = catalogue.build("lightgbm", params | {"n_estimators": 1}, kind="number", rows=4000)
         return model.fit(X, X.sum(axis=1)).booster_.dump_model()["tree_info"][0]["num_leaves"]
 
     assert leaves() == 16

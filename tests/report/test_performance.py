@@ -29,6 +29,6 @@ def test_the_title_says_where_the_declared_model_stands():
 def test_cohorts_of_one_class_each_give_no_number_in_any_title():
     data = dataset()
     results = compared(replace(data, outcome=data.cohort_codes % 2), "logistic", "majority")
-    assert "none has an AUC" in forest_plot(results[0], Figure().subplots()).get_title("left")
+    assert "and so no AUC" in forest_plot(results[0], Figure().subplots()).get_title("left")
     assert "cannot be compared" in Page.standing(compare(results))
     assert "not estimable" not in words.calibration(results[0])

@@ -30,7 +30,7 @@ def test_each_cohort_matches_proc_and_glm(expected):
 
 
 def test_pooling_matches_metafor():
-    pooled = pool_aucs([area(rows) for rows in COHORTS.values()])
+    pooled = pool_aucs([area(rows) for rows in COHORTS.values()]).classical
     expected = pd.read_csv(REFERENCE / "pooled.csv").iloc[0]
     found = [*pooled.estimate, *pooled.new_cohort, pooled.tau2, pooled.standard_error]
     assert found == pytest.approx(expected.drop("i2").tolist(), abs=1e-5)
@@ -52,9 +52,9 @@ def test_a_perfect_small_cohort_neither_breaks_nor_rules_the_pool():
     assert with_it.estimate.value == pytest.approx(without.estimate.value, abs=0.01)
 
 
-def test_few_cohorts_give_no_range_and_no_false_precision():
+def test_few_cohorts_give_no_classical_range_and_no_false_precision():
     twice = pool_aucs([area(COHORTS["c1"])] * 2)
-    assert twice.new_cohort is None
+    assert twice.classical.new_cohort is None
     assert twice.estimate.high - twice.estimate.low > 0.1
     assert np.isnan(pool_aucs([]).estimate.value)
 

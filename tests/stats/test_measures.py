@@ -28,7 +28,8 @@ def test_values_match_scikit_learn():
     y, p = cohort(0)
     both, called = np.c_[1 - p, p], (p >= 0.4).astype(int)
     found = measures.of_calls(y, called, CLASSES) | measures.of_probabilities(y, both)
-    found = sampled(found | measures.of_ranking(y, both, 0.9), len(y))
+    found |= measures.of_precision(y, both) | measures.at_specificity(y == 1, p, 0.9)
+    found = sampled(found, len(y))
     fallout, recall, _ = oracle.roc_curve(y, p)
     expected = {
         "Sensitivity": oracle.recall_score(y, called),
@@ -49,7 +50,7 @@ def test_values_match_scikit_learn():
 
 def test_sensitivity_at_a_specificity_that_the_sample_meets_exactly():
     y = np.r_[1, 0, 1, 1, np.zeros(9, int), 1]
-    found = measures.of_ranking(y, -np.arange(14.0)[:, None], 0.9)
+    found = measures.at_specificity(y == 1, -np.arange(14.0), 0.9)
     assert found["Sensitivity at 90% specificity"].statistic(np.ones(14)) == pytest.approx(0.75)
 
 

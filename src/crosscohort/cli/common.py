@@ -24,7 +24,23 @@ Device = Annotated[Devices | None, Option(help="Where models are fitted; by defa
 Seed = Annotated[int | None, Option(min=0, help="Seeds folds, models and resampling.")]
 Offline = Annotated[bool, Option("--offline", help="Download nothing.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send work to a Dask cluster.")]
-Outcome = Annotated[str, Option(metavar="COL", help="The column to predict.")]
+Outcome = Annotated[str | None, Option(metavar="COL", help="The column to predict.")]
+Continuous = Annotated[bool, Option("--continuous", help="The outcome is a number.")]
+Time = Annotated[
+    str | None, Option(metavar="COL", help="In place of --outcome: the time to an event.")
+]
+Event = Annotated[
+    str | None, Option(metavar="COL", help="With --time: 1 if the event happened, 0 if not.")
+]
+Horizon = Annotated[
+    float | None, Option(metavar="T", help="With --time: predict the risk of the event by then.")
+]
+Specificity = Annotated[
+    float | None, Option(help="Report the sensitivity at this specificity; by default 0.9.")
+]
+Prevalence = Annotated[
+    float | None, Option(help="Report PPV and NPV at this prevalence, such as 0.05.")
+]
 Positive = Annotated[list[str] | None, Option(metavar="VALUE", help="The positive class.")]
 Negative = Annotated[
     list[str] | None, Option(metavar="VALUE", help="The negative class, if several are left.")

@@ -1,6 +1,7 @@
 import json
+from math import isnan
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -14,8 +15,12 @@ if TYPE_CHECKING:
 
 def evaluate(
     tables: common.Tables,
-    outcome: common.Outcome,
+    outcome: common.Outcome = None,
     positive: common.Positive = None,
+    continuous: common.Continuous = False,
+    time: common.Time = None,
+    event: common.Event = None,
+    horizon: common.Horizon = None,
     cohort: common.Cohort = None,
     subject: common.Subject = None,
     id: common.Id = None,
@@ -25,6 +30,8 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     predictions: Annotated[Path | None, Option(help="Write held-out predictions here.")] = None,
     save_model: Annotated[Path | None, Option(help="Fit on all rows and save here.")] = None,
+    specificity: common.Specificity = None,
+    prevalence: common.Prevalence = None,
     negative: common.Negative = None,
     classes: Annotated[
         list[str] | None, Option("--class", metavar="VALUE", help="One of three or more classes.")
@@ -70,6 +77,11 @@ def evaluate(
         positive=positive,
         negative=negative,
         classes=classes,
+        continuous=continuous,
+        time=time,
+        event=event,
+        horizon=horizon,
+        specificity=specificity,
         cohort=cohort,
         single_cohort=single_cohort,
         subject=subject,
@@ -93,7 +105,7 @@ def evaluate(
     reader, options = reader_options(design.data)
     read = reader.read(options, Context(offline=offline, text=design.text_columns))
     run = given(seed=seed, jobs=jobs, device=device, offline=offline)
-    result = evaluate_table(read, design, **run)
+    result = evaluate_table(read, design, prevalence, **run)
     if predictions:
         write_frame(result.predictions, predictions)
         errors.print(f"Wrote the held-out predictions to {predictions}.", soft_wrap=True)
@@ -106,27 +118,47 @@ def evaluate(
 
 
 def _print(result: "Evaluation") -> None:
+    from crosscohort.report import words
     from crosscohort.report.html import as_text, cell_text
-    from crosscohort.report.words import verdict
     from crosscohort.stats.auc import Estimate
 
     held_out, summary = result.held_out, result.summary()
-    console.print(verdict(held_out), style="bold")
+    measure = f"{words.sentence_case(held_out.kind.measure_name)} (95% interval)"
+    console.print(words.verdict(held_out), style="bold")
     console.print(
         f"{summary['n']:,} rows, {summary['subjects']:,} subjects, "
         f"{summary['predictors']:,} predictors; tested by {summary['split']}."
     )
-    if held_out.plan.headline == "within_cohort":
-        rows = [
-            [name, cell_text(n), cell_text(events), cell_text(Estimate(*area))]
-            for name, n, events, *area in result.cohorts.itertuples(index=False)
-        ]
-        print_table(["Cohort", "Rows", "Positive", "AUC (95% interval)"], rows)
-        console.print(
-            f"All predictions together: AUC {cell_text(summary['pooled_auc'])}. "
-            f"Each cohort's prevalence alone scores {cell_text(summary['prevalence_auc'])}."
-        )
-    columns = ["Baseline", "AUC (95% interval)", f"Gain of {held_out.recipe.title}"]
+    if held_out.within_cohorts:
+        table = held_out.cohorts.reset_index()
+        estimates = [cell_text(Estimate(*row)) for row in table.to_numpy()[:, -3:]]
+        rows = as_text(table.iloc[:, :-3]).assign(estimate=estimates).to_numpy().tolist()
+        events = "Positive" if held_out.data.binary else "Events"
+        print_table([*["Cohort", "Rows", events][: table.shape[1] - 3], measure], rows)
+        for sentence in filter(None, [words.heterogeneity(held_out), _together(summary)]):
+            console.print(sentence)
+    if rows := _metric_rows(result):
+        print_table(["Measure", "Estimate (95% interval)", "Range over cohorts"], rows)
+    columns = ["Baseline", measure, f"Gain of {held_out.title}"]
     print_table(columns, as_text(result.comparison).to_numpy().tolist())
     for note in summary["notes"]:
         console.print(f"Note: {note}")
+
+
+def _together(summary: dict[str, Any]) -> str:
+    if summary.get("pooled_auc") is None:
+        return ""
+    return (
+        f"All predictions together: AUC {summary['pooled_auc']:.2f}. "
+        f"Each cohort's prevalence alone scores {summary['prevalence_auc']:.2f}."
+    )
+
+
+def _metric_rows(result: "Evaluation") -> list[list[str]]:
+    """The outcome's key metrics, and those at a stated specificity or prevalence."""
+    held_out, rows = result.held_out, []
+    for name, estimate in result.metrics.items():
+        if (name in held_out.kind.key_metrics or " at " in name) and not isnan(estimate.value):
+            span = name in held_out.metrics and held_out.range_over_cohorts(name)
+            rows.append([name, str(estimate), f"{span[0]:z.2f} to {span[1]:z.2f}" if span else ""])
+    return rows

@@ -15,7 +15,7 @@ from crosscohort.tables.dataset import Dataset
 # Orders of magnitude on one core of a laptop, in seconds.
 _PER_CHAPTER, _PER_FIT, _PER_TREE_STEP, _PER_CELL = 6.0, 0.25, 4e-6, 5e-8
 _QUICK_SHARE = 0.25
-_LINEAR = ("logistic", "logistic_l1", "linear", "majority", "knn")
+_LINEAR = ("logistic", "logistic_l1", "linear", "cox", "majority", "knn")
 _SPANS = {
     45: "under a minute",
     150: "a minute or two",
@@ -51,6 +51,11 @@ def findings(task: Task) -> list[str]:
 
 def _one_class(task: Task) -> list[str]:
     data = task.data
+    if data.kind == "time":
+        events = pd.Series(data.events).groupby(data.cohort).any()
+        if events.all():
+            return ["Every cohort has events."]
+        return [f"No events: {listing(events.index[~events])}. Such cohorts have no C-index."]
     if not data.classes:
         return []
     classes = pd.Series(data.outcome).groupby(data.cohort).nunique()
@@ -71,7 +76,7 @@ def _duplicates(data: Dataset) -> str:
     return (
         f"{len(groups):,} rows have the same predictors as another row "
         f"({spans(groups, data.cohort_codes).sum():,} across cohorts, "
-        f"{spans(groups, data.outcome).sum():,} with another outcome). All are kept"
+        f"{spans(groups, data.values).sum():,} with another outcome). All are kept"
         + (
             f"; {apart:,} count as different people, since such common values can match by chance."
             if apart

@@ -38,7 +38,7 @@ def predict(
     encoding: common.Encoding = None,
     decimal: common.Decimal = None,
 ) -> None:
-    """Give each row of a table a saved model's probability, class and reasons."""
+    """Give each row of a table a saved model's prediction, with its reasons."""
     from crosscohort.report.words import count
     from crosscohort.saved import load_model
     from crosscohort.tables.conversion import Conversion

@@ -35,13 +35,7 @@ study:
   data:
 {data}
 
-  # The column to predict, and its positive class, which is never guessed.
-{outcome_hint}\
-  outcome: {outcome}
-  positive: {positive}
-  # If more than one other value is left, list the negative class. Other rows are dropped.
-  negative: {negative}
-
+{outcome_keys}
   # Each row's study, site or batch. Each cohort in turn is held out and predicted.
   cohort: {cohort}
   # With one cohort, leave `cohort` empty and set this. The result is then internal validation.
@@ -66,20 +60,51 @@ study:
   # The primary model. Choose it before you see any result: blend (ridge and small trees, for taxa
   # too), random_forest, logistic, xgboost, catboost, lightgbm...
   model: {model}
-  # Models to set beside it. Majority and logistic baselines are always there.
+  # Models to set beside it. A constant and a linear baseline are always there.
   compare: []
 
+{reporting}\
+  chapters:
+{chapters}
+
+# The table has {rows:,} rows and these {columns:,} columns:
+{described}
+"""
+
+_OUTCOME_KEYS = {
+    "classes": """\
+  # The column to predict, and its positive class, which is never guessed.
+  # For a number, write `continuous: true` in place of `positive`. For a time to an event, write
+  # `time` and `event` in place of both. Then leave out chapter 04.
+{hint}\
+  outcome: {outcome}
+  positive: {positive}
+  # If more than one other value is left, list the negative class. Other rows are dropped.
+  negative: {negative}
+""",
+    "number": """\
+  # The column to predict, as a number.
+  outcome: {outcome}
+  continuous: true
+""",
+    "time": """\
+  # The time to the event or to the end of follow-up, and 1 if the event happened or 0 if not.
+  time: {time}
+  event: {event}
+  # If the event has other codes, the value that means it happened, and those that mean it did not.
+  positive: {positive}
+  negative: {negative}
+  # The time, in that unit, by which to predict the risk. Without it, risks are only relative.
+  horizon: {horizon}
+""",
+}
+_REPORTING = """\
   reporting:
     # The prevalence where the model would be used, such as 0.05, for PPV and net benefit there.
     target_prevalence:
     # Columns whose groups are reported apart, such as [sex, age].
     subgroups: []
 
-  chapters:
-{chapters}
-
-# The table has {rows:,} rows and these {columns:,} columns:
-{described}
 """
 
 
@@ -88,7 +113,8 @@ def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | N
     reader, options = reader_options(design.data)
     table = reader.read(options, Context(text=design.text_columns))
     frame = table.frame
-    roles = {key: getattr(design, key) for key in ("outcome", "cohort", "subject", "id")}
+    keys = "outcome", "time", "event", "cohort", "subject", "id"
+    roles = {key: getattr(design, key) for key in keys}
     found = match_columns([*filter(None, roles.values()), *design.exclude], frame.columns)
     for name in filter(None, roles.values()):
         if name not in found:
@@ -96,7 +122,7 @@ def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | N
     expand([found.get(name, name) for name in design.exclude], frame.columns, table.blocks)
 
     hint = ""
-    if design.outcome:
+    if design.outcome and design.kind == "classes":
         levels = as_labels(frame[found[design.outcome]])[0].dropna().unique()
         for value in [*design.positive, *design.negative]:
             if label_key(value) not in map(label_key, levels):
@@ -108,6 +134,7 @@ def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | N
         "title": Path(design.data["path"]).name.partition(".")[0].replace("_", " "),
         "positive": design.positive,
         "negative": design.negative,
+        "horizon": design.horizon,
         "single_cohort": design.single_cohort,
         "subject_scope": design.subject_scope,
         "exclude": design.exclude,
@@ -116,13 +143,16 @@ def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | N
         "model": model or design.model.name,
     }
     data = _with_paths_from(output.parent, design.data)
-    chapters = StudySpec.parse({"name": "default", "data": design.data}).chapters
+    kind = design.model_dump(include={"data", "continuous", "time", "event"})
+    chapters = StudySpec.parse({"name": "default", **kind}).chapters
+    values = {key: _inline(value) for key, value in values.items()}
     text = _TEMPLATE.format(
-        **{key: _inline(value) for key, value in values.items()},
+        **values,
         format=FORMAT,
         data=_block(data),
         chapters=_block(chapters),
-        outcome_hint=hint,
+        outcome_keys=_OUTCOME_KEYS[design.kind].format(**values, hint=hint),
+        reporting=_REPORTING if design.kind == "classes" else "",
         by_default="the blocks" if table.blocks else "every other column",
         rows=len(frame),
         columns=frame.shape[1],

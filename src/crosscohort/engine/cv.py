@@ -170,7 +170,8 @@ def as_plan(cv: Any, data: Dataset) -> Plan:
     if hasattr(splitter, "get_metadata_routing"):
         groups = groups if splitter.get_metadata_routing().consumes("split", ["groups"]) else None
     folds, rows = [], np.arange(len(data))
-    for at, (train, test) in enumerate(splitter.split(data.features, data.outcome, groups), 1):
+    y = data.strata if data.kind == "time" else data.outcome
+    for at, (train, test) in enumerate(splitter.split(data.features, y, groups), 1):
         train, test = rows[train], rows[test]
         if not np.isin(data.cohort_codes[test], data.cohort_codes[train]).any():
             train = train[~np.isin(data.subject[train], data.subject[test])]
@@ -180,10 +181,10 @@ def as_plan(cv: Any, data: Dataset) -> Plan:
 
 
 def bare_dataset(X: Any, y: Any, cohorts: Any, subjects: Any) -> Dataset:
-    """From scikit-learn's arguments. Any outcome but floats is taken for classes."""
+    """From scikit-learn's arguments. Any outcome but floats or times is taken for classes."""
     features = pd.DataFrame(X)
     outcome, classes = np.zeros(len(features)) if y is None else np.asarray(y), np.array([])
-    if outcome.dtype.kind != "f":
+    if outcome.dtype.kind not in "fV":
         classes, outcome = np.unique(outcome, return_inverse=True)
     cohort = np.full(len(features), "All") if cohorts is None else np.asarray(cohorts)
     people = pd.Series(range(len(features)) if subjects is None else subjects).factorize()[0]

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from crosscohort.engine.splitters import Fold, grouped_kfold
+from crosscohort.engine.splitters import Fold, grouped_kfold, lacking
 from crosscohort.errors import UserError, listing
 from crosscohort.tables.dataset import Dataset
 
@@ -34,14 +34,13 @@ class Plan:
                 raise UserError(f"Fold {fold.name!r} has a subject on both sides.")
             if len(fold.test) == 0:
                 raise UserError(f"Fold {fold.name!r} has no row to test.")
-            seen = set(np.unique(data.outcome[fold.train]).tolist())
-            if absent := [name for code, name in enumerate(data.classes) if code not in seen]:
+            if absent := lacking(data, fold.train):
                 purged = np.isin(data.subject, data.subject[fold.test]).sum() > len(fold.test)
                 cause = (
                     "Its subject ids also occur in other cohorts; if each cohort numbers its own "
                     "people, set `subject_scope: cohort` (--subject-scope cohort)."
                     if purged
-                    else "Each class must occur in at least two cohorts."
+                    else "Each class, or the event, must occur in at least two cohorts."
                 )
                 raise UserError(
                     f"Holding out {fold.name!r} leaves no {listing(absent)} to train on. {cause}"
@@ -49,13 +48,13 @@ class Plan:
 
     def table(self, data: Dataset) -> pd.DataFrame:
         """One row per fold, with any weakness of its geometry."""
-        rows = []
+        rows, strata, names = [], data.strata, data.needed_strata.values()
         for fold in self.folds:
-            tested = [int(np.sum(data.outcome[fold.test] == at)) for at in range(len(data.classes))]
+            tested = [int(np.sum(strata[fold.test] == at)) for at in data.needed_strata]
             share = len(fold.train) / len(data)
             cautions = [
                 f"only {count} {name}" if count else f"no {name}"
-                for name, count in zip(data.classes, tested, strict=True)
+                for name, count in zip(names, tested, strict=True)
                 if count < FEW_PER_CLASS
             ]
             if share < LOW_TRAINING_SHARE:
@@ -68,7 +67,7 @@ class Plan:
                     "Training rows": len(fold.train),
                     "Training share": share,
                     "Test rows": len(fold.test),
-                    **{f"Test: {name}": n for name, n in zip(data.classes, tested, strict=True)},
+                    **{f"Test: {name}": n for name, n in zip(names, tested, strict=True)},
                     "Cautions": "; ".join(cautions),
                 }
             )
@@ -95,6 +94,13 @@ def plan_for(data: Dataset, folds: Sequence[Fold], description: str) -> Plan:
     together = many_small_cohorts(data) or len(data.cohorts) == 1 or unscorable
     headline: Headline = "out_of_fold" if together else "within_cohort"
     return Plan(folds, description, headline, mixes(data.cohort_codes), mixes(data.subject))
+
+
+def frozen_plan(data: Dataset, rows: np.ndarray) -> Plan:
+    """For predictions that were made elsewhere: every row is tested, and none trains."""
+    together = many_small_cohorts(data) or (one_class_each(data) and len(data.cohorts) > 1)
+    headline: Headline = "out_of_fold" if together else "within_cohort"
+    return Plan([Fold("All", rows[:0], rows)], "frozen predictions", headline)
 
 
 def within_cohort_plan(data: Dataset, like: Plan, seed: int, folds: int = 5) -> Plan:

@@ -17,7 +17,8 @@ from crosscohort.cache import Arrays, Cache, content_digest, digest, source_dige
 from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.identity import identify
-from crosscohort.engine.nested import Predictor, calls
+from crosscohort.engine.nested import Predictor
+from crosscohort.engine.outcomes import outcome_of
 from crosscohort.engine.splitters import Fold
 from crosscohort.engine.workers import Workers
 from crosscohort.errors import UserError
@@ -144,14 +145,16 @@ class Engine:
         order = np.argsort(rows, kind="stable")
         sizes = [len(fold.test) for fold in job.plan.folds]
         fold = np.repeat(np.arange(len(sizes)), sizes)[order]
-        probability = np.concatenate([result["probability"] for result in results])[order]
-        called = calls(probability, np.array([one["threshold"] for one in details])[fold])
+        outputs, outcome = [result["probability"] for result in results], outcome_of(job.data)
+        each = [outcome.calls(p, one["threshold"]) for p, one in zip(outputs, details, strict=True)]
+        made = [own for own in each if own is not None]
+        called = np.concatenate(made)[order] if made else None
         probes = [
             {name[6:]: array for name, array in result.items() if name.startswith("probe_")}
             for result in results
         ]
-        parts = rows[order], fold, probability, called, details, probes
-        return HeldOut(job.data, job.recipe, job.plan, *parts, seed=self.seed)
+        parts = rows[order], fold, np.concatenate(outputs)[order], called, details, probes
+        return HeldOut(job.data, job.recipe, job.plan, *parts, self.seed, details[0]["ranks_only"])
 
 
 def _run_fold(

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -16,7 +16,9 @@ from crosscohort.errors import UserError, listing
 from crosscohort.models import catalogue
 from crosscohort.models.presets import PRESETS
 from crosscohort.models.recipe import Recipe
+from crosscohort.stats.survival import follow_up
 from crosscohort.tables.build import as_features
+from crosscohort.tables.dataset import Kind
 
 # scikit-learn takes anything with a `transform` for a transformer.
 _RECIPE_KEYS = {"transformation": "transform"}
@@ -24,6 +26,8 @@ _RECIPE_KEYS = {"transformation": "transform"}
 
 @dataclass(eq=False, repr=False)
 class CohortModel(BaseEstimator):
+    kind: ClassVar[Kind]
+
     estimator: Any = "logistic"
     label: str | None = None
     columns: Sequence[str] = ()
@@ -42,28 +46,26 @@ class CohortModel(BaseEstimator):
     early_stopping: int | None = None
     tune: dict[str, list[Any]] | None = None
     calibration: str = "sigmoid"
-    threshold: float | str = 0.5
+    threshold: float | str = "prevalence"
 
     def fit(self, X: Any, y: Any, groups: Any = None, subjects: Any = None) -> Self:
         """Learn every step. `groups` (cohorts) and `subjects` keep the inner folds whole."""
-        y = validate_data(self, y=y)
+        y = self._outcome(y)
         features = self._features(X, reset=True)
         if len(y) == 1:
             raise UserError("A model cannot be fitted on one sample.")
-        if is_regressor(self):
-            y = y.astype(float)
-        else:
-            check_classification_targets(y)
-            self.classes_, y = np.unique(y, return_inverse=True)
         data = bare_dataset(features, y, groups, subjects)
         self.predictor_ = Engine.current().fit(data, as_recipe(self))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's class at the model's threshold, or its predicted number."""
+        """Each row's class at the model's threshold, its predicted number, or its risk."""
         check_is_fitted(self)
         called = self.predictor_.predict(self._features(X, reset=False))
-        return called if is_regressor(self) else self.classes_[called]
+        return self.classes_[called] if self.kind == "classes" else called
+
+    def _outcome(self, y: Any) -> np.ndarray:
+        return validate_data(self, y=y).astype(float)
 
     def _features(self, X: Any, *, reset: bool) -> pd.DataFrame:
         is_frame = isinstance(X, pd.DataFrame)
@@ -102,8 +104,8 @@ class CohortClassifier(ClassifierMixin, CohortModel):
         Values to choose among, for arguments of `estimator` or keys of a parameter file's model.
     calibration : {"sigmoid", "isotonic", "none"}
         Calibration leaves each cohort's AUC unchanged.
-    threshold : float or {"youden", "f1"}
-        The probability from which a row is called positive, or a rule for choosing it.
+    threshold : float or {"prevalence", "youden", "f1"}
+        The probability from which a row is called positive, or a rule for choosing it in training.
     represent, impute, relative, min_prevalence, pseudocount, batch, transductive
         How predictors are prepared, as under a parameter file's `model`.
     select_l1, top_k, pca, early_stopping
@@ -114,6 +116,13 @@ class CohortClassifier(ClassifierMixin, CohortModel):
     >>> model = CohortClassifier(LogisticRegression(), transformation="log", tune={"C": [0.1, 1]})
     >>> held_out = cross_validate(model, data)
     """
+
+    kind = "classes"
+
+    def _outcome(self, y: Any) -> np.ndarray:
+        check_classification_targets(y := validate_data(self, y=y))
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        return codes
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A column for each of `classes_`."""
@@ -134,8 +143,38 @@ class CohortRegressor(RegressorMixin, CohortModel):
     >>> held_out = cross_validate(CohortRegressor(Ridge(), transformation="log"), data)
     """
 
+    kind = "number"
 
-def as_estimator(recipe: Recipe, *, continuous: bool = False) -> CohortModel:
+
+class CohortSurvival(CohortModel):
+    """`CohortClassifier`'s counterpart for a time to an event. It predicts a log hazard ratio.
+
+    `y` is a structured array of events and times, as in scikit-survival. In `cross_validate`, the
+    prediction becomes the risk by the Dataset's horizon, if it has one.
+
+    Parameters
+    ----------
+    estimator : estimator or str
+        `Cox`, `XGBRegressor(objective="survival:cox")`, any other regressor, or a model that
+        takes such a `y` and predicts a risk. The other parameters are `CohortClassifier`'s.
+
+    Examples
+    --------
+    >>> held_out = cross_validate(CohortSurvival(Cox(), tune={"alpha": [1, 100]}), data)
+    """
+
+    kind = "time"
+
+    def _outcome(self, y: Any) -> np.ndarray:
+        if len(names := np.asarray(y).dtype.names or ()) != 2:
+            raise UserError("`y` must be a structured array of two fields: the event and the time.")
+        return follow_up(y[names[1]], y[names[0]])
+
+
+_MODELS = {model.kind: model for model in (CohortClassifier, CohortRegressor, CohortSurvival)}
+
+
+def as_estimator(recipe: Recipe, kind: Kind = "classes") -> CohortModel:
     """The estimator that a parameter file's model stands for."""
     settings = {
         field.name: _frozen(getattr(recipe, _RECIPE_KEYS.get(field.name, field.name)))
@@ -143,16 +182,16 @@ def as_estimator(recipe: Recipe, *, continuous: bool = False) -> CohortModel:
     }
     settings["tune"] = recipe.tune or None
     if recipe.name == "vote":
-        settings["estimator"] = _vote(recipe, continuous)
+        settings["estimator"] = _vote(recipe, kind)
     elif recipe.name != "custom":
         choices = [choice for choice, _ in recipe.candidates()]
         tuned = {key: _distinct([choice[key] for choice in choices]) for key in choices[0]}
         settings["tune"] = tuned or None
         name = tuned.get("name", [recipe.name])[0]
-        settings["estimator"] = _build(name, recipe.params, continuous)
+        settings["estimator"] = _build(name, recipe.params, kind)
     elif recipe.params:
         settings["estimator"] = catalogue.configure(recipe.estimator, recipe.params)
-    model = (CohortRegressor if continuous else CohortClassifier)(**settings)
+    model = _MODELS[kind](**settings)
     # An unedited model gives back its very recipe, and so shares the cache with every interface.
     model._declared = _derived_recipe(model), recipe
     return model
@@ -167,7 +206,7 @@ def as_recipe(model: Any) -> Recipe:
     return declared if derived == unedited else derived
 
 
-def without_calibration(model: Any) -> CohortModel:
+def without_calibration(model: Any, kind: Kind | None = None) -> CohortModel:
     """The same model with no calibration or chosen threshold, for when only ranking matters.
 
     Calibration costs inner fits and leaves each cohort's AUC unchanged.
@@ -175,7 +214,9 @@ def without_calibration(model: Any) -> CohortModel:
     Parameters
     ----------
     model : estimator or str
-        Any classifier that `cross_validate` takes.
+        Any model that `cross_validate` takes.
+    kind : {"classes", "number", "time"}, optional
+        The outcome's, as in `data.kind`. By default, the model's own, or else classes.
 
     Returns
     -------
@@ -185,11 +226,11 @@ def without_calibration(model: Any) -> CohortModel:
     --------
     >>> cross_validate(without_calibration(model), data).headline
     """
-    return as_estimator(as_recipe(model).for_ranking())
+    return as_estimator(as_recipe(model).for_ranking(), kind or getattr(model, "kind", "classes"))
 
 
 def _derived_recipe(model: CohortModel) -> Recipe:
-    estimator, continuous = model.estimator, is_regressor(model)
+    estimator, kind = model.estimator, model.kind
     values = {
         _RECIPE_KEYS.get(field.name, field.name): value
         for field in fields(CohortModel)
@@ -201,9 +242,9 @@ def _derived_recipe(model: CohortModel) -> Recipe:
     if _is_soft_vote(estimator):
         members = [as_recipe(member) for _, member in estimator.estimators]
         return Recipe.parse(values | {"name": "vote", "members": members})
-    if (name := _catalogue_name(estimator, continuous)) is None:
+    if (name := _catalogue_name(estimator, kind)) is None:
         return Recipe.parse(values | {"name": "custom", "estimator": estimator})
-    usual = _build(name, {}, continuous).get_params(deep=False)
+    usual = _build(name, {}, kind).get_params(deep=False)
     own = estimator.get_params(deep=False)
     params = {key: value for key, value in own.items() if repr(value) != repr(usual.get(key))}
     if both := [key for key in model.tune or () if key in params]:
@@ -213,15 +254,15 @@ def _derived_recipe(model: CohortModel) -> Recipe:
     return Recipe.parse(values | {"name": name, "params": params})
 
 
-def _vote(recipe: Recipe, continuous: bool) -> Any:
+def _vote(recipe: Recipe, kind: Kind) -> Any:
     from sklearn.ensemble import VotingClassifier, VotingRegressor
 
     members: dict[str, CohortModel] = {}
     for member in recipe.members or recipe.voters():
         name = f"{member.name}_{len(members) + 1}" if member.name in members else member.name
-        members[name] = as_estimator(member, continuous=continuous)
+        members[name] = as_estimator(member, kind)
     named = list(members.items())
-    return VotingRegressor(named) if continuous else VotingClassifier(named, voting="soft")
+    return VotingClassifier(named, voting="soft") if kind == "classes" else VotingRegressor(named)
 
 
 def _is_soft_vote(estimator: Any) -> bool:
@@ -229,19 +270,18 @@ def _is_soft_vote(estimator: Any) -> bool:
     return is_vote and getattr(estimator, "voting", "soft") == "soft" and not estimator.weights
 
 
-def _catalogue_name(estimator: Any, continuous: bool) -> str | None:
+def _catalogue_name(estimator: Any, kind: Kind) -> str | None:
     """By names, so that no other model's library has to be imported."""
-    kind = type(estimator)
+    own = type(estimator)
     for name, entry in catalogue.CATALOGUE.items():
-        path = (entry.regressor if continuous else entry.classifier) or ""
-        module, _, class_name = path.partition(":")
-        if class_name == kind.__name__ and kind.__module__.startswith(module):
+        module, _, class_name = (entry.path(kind) or "").partition(":")
+        if class_name == own.__name__ and own.__module__.startswith(module):
             return name
     return None
 
 
-def _build(name: str, params: dict[str, Any], continuous: bool) -> Any:
-    return catalogue.build(name, params, continuous=continuous, rows=catalogue.MOST_ROWS_PER_TREE)
+def _build(name: str, params: dict[str, Any], kind: Kind) -> Any:
+    return catalogue.build(name, params, kind=kind, rows=catalogue.MOST_ROWS_PER_TREE)
 
 
 def _frozen(value: Any) -> Any:

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from crosscohort.engine.outcomes import outcome_of
 from crosscohort.engine.splitters import Fold, inner_folds
 from crosscohort.errors import UserError
-from crosscohort.models.calibration import SIZEABLE_COHORT, Calibrator, best_threshold, evidence
-from crosscohort.models.catalogue import INNER_TREES, Splits, entry
+from crosscohort.models.catalogue import INNER_TREES, Splits
 from crosscohort.models.features import Features
 from crosscohort.models.learner import Learner, Runtime
-from crosscohort.models.recipe import Recipe
-from crosscohort.stats.auc import auc
+from crosscohort.models.recipe import THRESHOLD_RULES, Recipe
+from crosscohort.models.survival import SIZEABLE_COHORT
 from crosscohort.tables.dataset import Dataset
 
 
@@ -33,12 +33,9 @@ class Predictor(BaseEstimator):
     def fit(self, data: Dataset, *, watch: Dataset | None = None) -> Self:
         """Boosters stop on inner folds, or on `watch` if it is given."""
         recipe, self.classes_ = self.recipe, data.classes
-        ruled = isinstance(recipe.threshold, str)
-        if not data.binary and (recipe.threshold != 0.5 or recipe.calibration == "isotonic"):
-            raise UserError("`threshold` and isotonic calibration need a binary outcome.")
-        calibrates = bool(data.classes) and recipe.calibration != "none"
-        if recipe.calibration == "sigmoid" and not recipe.weights:
-            calibrates &= recipe.name != "majority" and not entry(recipe.name).calibrated
+        self.outcome_ = outcome = outcome_of(data)
+        self.calibrator_ = outcome.calibrator(recipe)
+        needs_inner = self.calibrator_ is not None or recipe.threshold in THRESHOLD_RULES
         folds: list[Fold] = []
         self.learners_: list[Learner] = []
         self.details_: dict[str, Any] = dict.fromkeys(["inner_split", "inner_score", "rounds"])
@@ -48,7 +45,7 @@ class Predictor(BaseEstimator):
             choices, candidates = zip(*voter.candidates(), strict=True)
             stops = any(one.patience for one in candidates) and watch is None
             best, rounds = 0, None
-            if calibrates or ruled or stops or len(candidates) > 1:
+            if needs_inner or stops or len(candidates) > 1:
                 folds = folds or self._inner_folds(data)
                 trials = self._inner_loop(candidates, data, folds)
                 merits = [_merit(data, folds, trial.output) for trial in trials]
@@ -67,46 +64,47 @@ class Predictor(BaseEstimator):
             if candidates[best].patience:
                 self.details_["rounds"] = learner.rounds_
 
-        self.calibrator_ = None
-        if calibrates or ruled:
-            inner = np.mean(outputs, axis=0)
-            if calibrates:
-                scores = evidence(inner, np.mean(priors, axis=0))
-                self.calibrator_ = Calibrator(method=recipe.calibration)
-                self.calibrator_.fit(scores, data.outcome, data.cohort_codes)
-                inner = self.calibrator_.predict_proba(scores)
-        self.threshold_ = (
-            best_threshold(data.outcome == 1, inner[:, 1], recipe.threshold)
-            if isinstance(recipe.threshold, str)
-            else recipe.threshold
-        )
+        inner = np.mean(outputs, axis=0) if needs_inner else None
+        shares = np.mean([learner.expected_shares() for learner in self.learners_], axis=0)
+        if self.calibrator_ is not None:
+            scores = outcome.evidence(np.mean(outputs, axis=0), np.mean(priors, axis=0))
+            self.calibrator_.fit(scores, data.outcome, data.cohort_codes)
+            inner = self.calibrator_.predict_proba(scores)
+            shares = np.bincount(data.strata) / len(data)
+        self.threshold_ = outcome.threshold(recipe, data.outcome, inner, shares)
         steps = [*self.learners_, *(one.features_.representation_ for one in self.learners_)]
         self.details_ |= {
             "threshold": self.threshold_,
+            "ranks_only": self.ranks_only,
             "features": max(len(learner.features_.names_) for learner in self.learners_),
             "backends": sorted({getattr(step, "backend_", "") for step in steps} - {""}),
             "notes": sorted({note for learner in self.learners_ for note in learner.notes_}),
         }
         return self
 
+    @property
+    def ranks_only(self) -> bool:
+        return self.outcome_.needs_calibration and self.calibrator_ is None
+
     def predict_proba(self, X: pd.DataFrame, cohorts: np.ndarray | None = None) -> np.ndarray:
-        """A column per class, or one column of predictions for a continuous outcome."""
+        """A column per class, or one column of predicted numbers or of risks."""
         output = np.mean([learner.predict(X, cohorts) for learner in self.learners_], axis=0)
         if self.calibrator_ is None:
             return output
-        prior = np.mean([learner.prior_ for learner in self.learners_], axis=0)  # type: ignore[arg-type]
-        return self.calibrator_.predict_proba(evidence(output, prior))
+        prior = np.array([learner.prior_ for learner in self.learners_], dtype=float).mean(axis=0)
+        return self.calibrator_.predict_proba(self.outcome_.evidence(output, prior))
 
     def predict(self, X: pd.DataFrame, cohorts: np.ndarray | None = None) -> np.ndarray:
-        """Positions in `classes_`, or numbers for a continuous outcome."""
-        return calls(self.predict_proba(X, cohorts), self.threshold_)
+        """Positions in `classes_`, or else numbers or risks."""
+        output = self.predict_proba(X, cohorts)
+        return self.outcome_.calls(output, self.threshold_) if self.classes_ else output[:, 0]
 
     def _inner_folds(self, data: Dataset) -> list[Fold]:
         folds, self.details_["inner_split"] = inner_folds(data, self.runtime.seed)
         if not folds:
             raise UserError(
-                "A training fold has a class with a single subject, which is too few to tune or "
-                "calibrate on."
+                "A training fold has a single subject in a class, or with the event, which is too "
+                "few to tune or calibrate on."
             )
         return folds
 
@@ -147,20 +145,11 @@ class _Trial:
 
 
 def _merit(data: Dataset, folds: list[Fold], output: np.ndarray) -> float:
-    """Mean AUC within sizeable cohorts, or else within folds; for numbers, minus the error."""
-    if not data.classes:
-        return -float(np.mean((output[:, 0] - data.outcome) ** 2))
+    """Within sizeable cohorts if it can be measured there, or else within folds, or overall."""
     sizeable = np.flatnonzero(np.bincount(data.cohort_codes) >= SIZEABLE_COHORT)
     by_cohort = [np.flatnonzero(data.cohort_codes == code) for code in sizeable]
-    for groups in (by_cohort if len(by_cohort) > 1 else [], [fold.test for fold in folds]):
-        areas = np.array([auc(data.outcome[rows], output[rows]) for rows in groups])
-        if np.isfinite(areas).any():
-            return float(np.nanmean(areas))
-    return auc(data.outcome, output)
-
-
-def calls(probability: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
-    """The class that each row is given, or its predicted number."""
-    if probability.shape[1] == 2:
-        return (probability[:, 1] >= threshold).astype(int)
-    return probability[:, 0] if probability.shape[1] == 1 else probability.argmax(axis=1)
+    by_fold, overall = [fold.test for fold in folds], [np.arange(len(data))]
+    for groups in (by_cohort if len(by_cohort) > 1 else [], by_fold, overall):
+        if np.isfinite(merit := outcome_of(data).merit(data, groups, output)):
+            break
+    return merit

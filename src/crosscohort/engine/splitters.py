@@ -33,7 +33,7 @@ def grouped_kfold(
     data: Dataset, groups: np.ndarray, folds: int, *, seed: int, repeats: int = 1
 ) -> list[Fold]:
     """Folds of whole groups with similar class counts. `groups` are integers."""
-    strata = data.outcome if data.classes else np.zeros(len(data), dtype=int)
+    strata = data.strata
     codes = np.unique(groups, return_inverse=True)[1]
     counts = np.zeros((codes.max() + 1, strata.max() + 1))
     np.add.at(counts, (codes, strata), 1)
@@ -79,9 +79,15 @@ def _fill(counts: np.ndarray, folds: int, rng: np.random.RandomState) -> np.ndar
     return assigned
 
 
+def lacking(data: Dataset, rows: np.ndarray) -> list[str]:
+    """What a model could not be fitted without, and these rows do not hold."""
+    seen = set(np.unique(data.strata[rows]).tolist())
+    absent = [name for code, name in data.needed_strata.items() if code not in seen]
+    return absent or ([] if len(np.unique(data.values[rows])) > 1 else ["differing outcomes"])
+
+
 def trains_on_every_class(data: Dataset, folds: Sequence[Fold]) -> bool:
-    needed = len(data.classes) or 2
-    return all(len(np.unique(data.outcome[fold.train])) >= needed for fold in folds)
+    return not any(lacking(data, fold.train) for fold in folds)
 
 
 def inner_folds(data: Dataset, seed: int) -> tuple[list[Fold], str]:

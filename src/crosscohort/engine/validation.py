@@ -87,7 +87,7 @@ def cross_validate_each(models: Iterable[Any], data: Dataset, cv: Any = None) ->
 
 
 def compare(results: Iterable[HeldOut] | Mapping[str, HeldOut]) -> pd.DataFrame:
-    """Each result's headline AUC, and its paired difference from the first.
+    """Each result's headline, and its paired difference from the first.
 
     Parameters
     ----------
@@ -97,8 +97,8 @@ def compare(results: Iterable[HeldOut] | Mapping[str, HeldOut]) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A row per result: `auc`, `low` and `high`, then `difference`, `difference_low` and
-        `difference_high`. Intervals are 95%.
+        A row per result: `auc` (or `correlation`, or `c_index`), `low` and `high`, then
+        `difference`, `difference_low` and `difference_high`. Intervals are 95%.
 
     Examples
     --------
@@ -111,5 +111,5 @@ def compare(results: Iterable[HeldOut] | Mapping[str, HeldOut]) -> pd.DataFrame:
     return pd.DataFrame(
         [(*result.headline, *gap) for result, gap in zip(each, gaps, strict=True)],
         pd.Index(names, name="model"),
-        ["auc", "low", "high", "difference", "difference_low", "difference_high"],
+        [each[0].measure, "low", "high", "difference", "difference_low", "difference_high"],
     )

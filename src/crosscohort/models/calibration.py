@@ -7,11 +7,14 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
+from crosscohort.errors import UserError
+from crosscohort.models.survival import strata
+from crosscohort.stats.cox import baseline_hazard, fit_cox
 from crosscohort.stats.metrics import operating_points
+from crosscohort.stats.survival import kaplan_meier
 
 # Slopes stay positive, so calibration never reverses or flattens a ranking.
 SLOPE_BOUNDS = (0.05, 20.0)
-SIZEABLE_COHORT = 20
 COHORT_INTERCEPT_VARIANCE = 2.0
 
 
@@ -47,11 +50,9 @@ class Calibrator(BaseEstimator):
             self.knots_, self.levels_ = steps.X_thresholds_, steps.y_thresholds_
             return self
         together = np.zeros(len(y), dtype=int)
-        strata = together
-        if cohorts is not None:
-            strata = np.where(np.bincount(cohorts)[cohorts] >= SIZEABLE_COHORT, cohorts + 1, 0)
+        apart = together if cohorts is None else strata(cohorts)
         stacked = np.atleast_3d(scores)
-        slopes, _ = _fit_softmax(stacked, y, strata, [SLOPE_BOUNDS] * stacked.shape[2])
+        slopes, _ = _fit_softmax(stacked, y, apart, [SLOPE_BOUNDS] * stacked.shape[2])
         _, self.intercepts_ = _fit_softmax(stacked, y, together, [(s, s) for s in slopes])
         self.slope_ = slopes.reshape(scores.shape[2:])[()]
         return self
@@ -63,6 +64,39 @@ class Calibrator(BaseEstimator):
         # A trace of the score breaks the ties within a step, and keeps clear of 0 and 1.
         positive = 0.995 * stepped + 0.005 * softmax(scores, axis=1)[:, 1]
         return np.column_stack([1 - positive, positive])
+
+
+class HazardCalibrator(BaseEstimator):
+    """Turns a score into a log hazard ratio or, given a horizon, the risk of the event by then.
+
+    As for classes, the slope is estimated within cohorts, and the baseline over all of them.
+    """
+
+    def __init__(self, *, horizon: float | None = None) -> None:
+        self.horizon = horizon
+
+    def fit(self, scores: np.ndarray, y: np.ndarray, cohorts: np.ndarray | None = None) -> Self:
+        """`scores` has one column."""
+        # A score of any scale, such as a count of expected events, is first brought near a log's.
+        scale = max(1.0, scores.std())
+        slopes = fit_cox(scores / scale, y, strata=strata(cohorts), bounds=SLOPE_BOUNDS)
+        self.slope_ = float(slopes[0] / scale)
+        if self.horizon is not None:
+            if not kaplan_meier(y, self.horizon) < 1:
+                raise UserError(
+                    f"In one training set, events run from {y['time'][y['event']].min():g} and "
+                    f"follow-up ends at {y['time'].max():g}. Choose a horizon between the two."
+                )
+            self.baseline_ = baseline_hazard(y, self._log_hazard(scores)[:, 0], self.horizon)
+        return self
+
+    def predict_proba(self, scores: np.ndarray) -> np.ndarray:
+        if self.horizon is None:
+            return self._log_hazard(scores)
+        return -np.expm1(-self.baseline_ * np.exp(self._log_hazard(scores)))
+
+    def _log_hazard(self, scores: np.ndarray) -> np.ndarray:
+        return np.clip(self.slope_ * scores, -100, 100)
 
 
 def _fit_softmax(

@@ -9,6 +9,7 @@ import numpy as np
 
 from crosscohort.errors import UserError, unknown
 from crosscohort.models.boosters import LIBRARIES, library_of
+from crosscohort.tables.dataset import KIND_NAMES, Kind
 
 # The inner folds' training and test rows, for an estimator whose `fit` takes `splits`.
 Splits = list[tuple[np.ndarray, np.ndarray]]
@@ -28,6 +29,12 @@ class Entry:
     """It calibrates itself on the inner folds, so it needs no loop around it."""
     threaded: bool = True
     """It is given the fit's share of the cores as `n_jobs`."""
+    survival: str | None = None
+    """For a time to an event. Without one, the regressor is used: see `survival.target`."""
+
+    def path(self, kind: Kind) -> str | None:
+        others = self.regressor if kind == "number" else self.survival or self.regressor
+        return self.classifier if kind == "classes" else others
 
 
 def _booster(title: str, **params: Any) -> Entry:
@@ -52,6 +59,7 @@ CATALOGUE = {
         "crosscohort.models.blend:BlendClassifier",
         "crosscohort.models.blend:BlendRegressor",
         calibrated=True,
+        survival="crosscohort.models.blend:BlendSurvival",
     ),
     "majority": Entry("Majority", "sklearn.dummy:DummyClassifier", "sklearn.dummy:DummyRegressor"),
     "logistic": Entry(
@@ -68,6 +76,12 @@ CATALOGUE = {
     "linear": Entry("Linear regression", None, "sklearn.linear_model:Ridge", input="scaled"),
     "polynomial": Entry(
         "Degree-2 polynomial", None, "crosscohort.models.linear:Quadratic", input="scaled"
+    ),
+    "cox": Entry(
+        "Cox regression",
+        survival="crosscohort.models.survival:Cox",
+        input="scaled",
+        grid={"alpha": [10.0, 100.0, 1000.0]},
     ),
     "random_forest": _forest("Random forest", "RandomForest"),
     "extra_trees": _forest("Extra trees", "ExtraTrees"),
@@ -90,6 +104,8 @@ CATALOGUE = {
     "setbert": _self_contained("SetBERT", "networks.estimators:SetBERTClassifier"),
     "custom": Entry("Custom estimator", input="scaled"),
 }
+# Shallow trees and sizeable leaves, since a few early events can otherwise steer a hazard.
+BOOSTED_COX = {"objective": "survival:cox", "max_depth": 2, "min_child_weight": 5}
 REPRESENTATIONS = {
     "cluster_profiles": "crosscohort.models.clusters:ClusterProfiles",
     "tetramer_profiles": "crosscohort.models.clusters:TetramerProfiles",
@@ -123,19 +139,23 @@ def configure(estimator: Any, params: Mapping[str, Any]) -> Any:
     return estimator.set_params(**params)
 
 
-def build(name: str, params: Mapping[str, Any], *, continuous: bool, rows: int) -> Any:
+def build(name: str, params: Mapping[str, Any], *, kind: Kind, rows: int) -> Any:
     """An unfitted estimator for a training set of this many rows."""
     model = entry(name)
-    if (path := model.regressor if continuous else model.classifier) is None:
-        kind = "a continuous" if continuous else "a categorical"
-        raise UserError(f"Model {name!r} cannot predict {kind} outcome.")
+    if (path := model.path(kind)) is None:
+        suited = [other for other, one in CATALOGUE.items() if one.path(kind)]
+        raise UserError(
+            f"Model {name!r} cannot predict {KIND_NAMES[kind]}. These can: {', '.join(suited)}."
+        )
     defaults = dict(model.params)
+    if (name, kind) == ("xgboost", "time"):
+        defaults |= BOOSTED_COX
     if name == "lightgbm":
         return _lightgbm(resolve_name(path)(**defaults), params, rows)
     if name in LIBRARIES:
         return configure(resolve_name(path)(**defaults), params)
     if name in ("random_forest", "extra_trees"):
-        defaults["max_features"] = 1 / 3 if continuous else "sqrt"
+        defaults["max_features"] = "sqrt" if kind == "classes" else 1 / 3
         if rows > MOST_ROWS_PER_TREE:
             defaults |= {"bootstrap": True, "max_samples": MOST_ROWS_PER_TREE}
             defaults["min_samples_leaf"] = 5

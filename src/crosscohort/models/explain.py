@@ -1,6 +1,6 @@
 """What each input column added to a fitted pipeline's predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ class Explanation:
     """Those that the model uses. A category's indicators are summed."""
     base: np.ndarray
     scale: str
-    """`log-odds`, `probability` or `outcome units`."""
+    """`log-odds`, `probability`, `outcome units` or `log hazard`."""
     caveat: str
     """Empty if the values are exact; otherwise a sentence on how they are not."""
 
@@ -50,12 +50,11 @@ def explain(predictor: Any, X: pd.DataFrame, cohorts: np.ndarray | None = None) 
     positions = pd.Index(columns).get_indexer([name for one in learners for name in _origins(one)])
     values = np.zeros((len(columns), len(X), len(parts[0].base)))
     np.add.at(values, positions, np.hstack([part.values for part in parts]).swapaxes(0, 1))
-    scale = "probability" if predictor.classes_ else "outcome units"
     return Explanation(
         values.swapaxes(0, 1) / len(parts),
         columns,
         np.mean([part.base for part in parts], axis=0),
-        "log-odds" if parts[0].link else scale,
+        "log-odds" if parts[0].link else predictor.outcome_.scale,
         " ".join(caveats),
     )
 
@@ -108,7 +107,8 @@ def _explain_one(learner: Learner, X: pd.DataFrame, cohorts: np.ndarray | None) 
         return _from_empty_row(learner, X[features.inputs_])
     matrix = features.transform(X, cohorts)
     if _is_exact(learner):
-        return shapley.exact(learner.estimator_, matrix, features.means_)
+        found = shapley.exact(learner.estimator_, matrix, features.means_)
+        return replace(found, base=found.base - (learner.centre_ or 0))
     return shapley.sampled(learner.output, matrix, features.means_)
 
 

@@ -16,12 +16,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from crosscohort import device
 from crosscohort.errors import UserError
-from crosscohort.models import catalogue, custom
+from crosscohort.models import catalogue, custom, survival
 from crosscohort.models.boosters import Library, library_of, predicts_classes
 from crosscohort.models.catalogue import FEWEST_TREES, Splits, fewer_trees
 from crosscohort.models.features import Features, offer
 from crosscohort.models.recipe import Recipe
-from crosscohort.models.weights import training_weights
+from crosscohort.models.weights import class_weights, training_weights
 from crosscohort.tables.dataset import Dataset, within
 
 # XGBoost's warning about an argument that does not apply, such as a binary one for three classes.
@@ -43,6 +43,9 @@ class Runtime:
 
 class Learner(BaseEstimator):
     """`trees` is the share of a forest to grow."""
+
+    centre_: float | None = None
+    """For a time to an event: the training rows' mean log hazard, which predictions are less."""
 
     def __init__(self, recipe: Recipe, runtime: Runtime, *, trees: float = 1.0) -> None:
         self.recipe = recipe
@@ -90,6 +93,8 @@ class Learner(BaseEstimator):
         if self.recipe.input == "scaled" and self.recipe.name != "custom":
             # In single precision, a product's rounding depends on how many rows are scored.
             matrix = matrix.astype(float)
+        if self.centre_ is not None:
+            return survival.log_hazard(estimator, matrix).reshape(-1, 1) - self.centre_
         if self.prior_ is None:
             return np.asarray(estimator.predict(matrix), dtype=float).reshape(-1, 1)
         if (library := library_of(estimator)) and predicts_classes(estimator):
@@ -100,6 +105,13 @@ class Learner(BaseEstimator):
             raise UserError(f"{self.recipe.title} has no `predict_proba` or `decision_function`.")
         margin = np.asarray(estimator.decision_function(matrix), dtype=float)
         return softmax(margin, axis=1) if margin.ndim == 2 else expit(np.c_[-margin, margin])
+
+    def expected_shares(self) -> np.ndarray:
+        """The class shares that its probabilities lean to, with the estimator's own weights."""
+        if self.prior_ is None:
+            return np.ones(1)
+        shares = self.prior_ * class_weights(self.estimator_, self.prior_)
+        return shares / shares.sum()
 
     def _fit_estimator(
         self,
@@ -130,20 +142,23 @@ class Learner(BaseEstimator):
             raise UserError(f"{recipe.title} cannot use `early_stopping`.")
         if library and recipe.patience and watch is not None:
             rows = self.features_.transform(watch.features, watch.cohort)
-            estimator, stopping = library.watching(estimator, rows, watch.outcome, recipe.patience)
+            watched = _target(estimator, watch)
+            estimator, stopping = library.watching(estimator, rows, watched, recipe.patience)
             arguments |= stopping
-        portable = self.runtime.portable or bool(recipe.top_k)
+        portable, y = self.runtime.portable or bool(recipe.top_k), _target(estimator, data)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ConvergenceWarning)
             warnings.filterwarnings("always", _UNUSED)
             estimator, self.backend_, note = device.fit(
-                estimator, self.runtime.device, matrix, data.outcome, portable=portable, **arguments
+                estimator, self.runtime.device, matrix, y, portable=portable, **arguments
             )
         self.estimator_ = estimator
         self.rounds_ = library.rounds(estimator) if library else 0
         if hasattr(estimator, "estimators_") and hasattr(estimator, "n_jobs"):
             # Threads would add up the trees in any order, and so break ties at random.
             estimator.n_jobs = 1
+        if data.kind == "time":
+            self.centre_ = float(survival.log_hazard(estimator, matrix).mean())
         if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
             self.notes_.append(f"{recipe.title} stopped before it had converged.")
         for unused in filter(None, (re.match(_UNUSED, str(one.message)) for one in caught)):
@@ -166,9 +181,7 @@ class Learner(BaseEstimator):
                 if key.endswith("random_state") and value is None
             ]
             return estimator.set_params(**dict.fromkeys(unseeded, runtime.seed))
-        estimator = catalogue.build(
-            recipe.name, recipe.params, continuous=not data.classes, rows=len(data)
-        )
+        estimator = catalogue.build(recipe.name, recipe.params, kind=data.kind, rows=len(data))
         if library := library_of(estimator):
             return self._booster(library, estimator, data, rounds)
         blocks = within(data.blocks, self.features_.inputs_)
@@ -200,3 +213,8 @@ class Learner(BaseEstimator):
         if library.get(estimator, "n_jobs") is None:
             changes["n_jobs"] = self.runtime.threads
         return library.configured(estimator, changes)
+
+
+def _target(estimator: Any, data: Dataset) -> np.ndarray:
+    is_time = data.kind == "time"
+    return survival.target(estimator, data.outcome, data.cohort) if is_time else data.outcome

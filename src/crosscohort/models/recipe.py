@@ -21,6 +21,7 @@ from crosscohort.tables.roles import Names
 _OF_THE_WHOLE = {"name", "label", "members", "calibration", "threshold", "estimator"}
 # Steps that cannot leave a gap.
 _FILLING = ("relative", "min_prevalence", "batch", "select_l1", "top_k", "pca")
+THRESHOLD_RULES = ("youden", "f1")
 # The context in which a saved model's recipes are validated.
 NO_IMPORTS = {"imports": False}
 
@@ -76,8 +77,9 @@ class Recipe(Settings):
     """Values to choose among on inner folds, for keys of this table or estimator arguments."""
     calibration: Literal["sigmoid", "isotonic", "none"] = "sigmoid"
     """Fitted on predictions from inner folds."""
-    threshold: float | Literal["youden", "f1"] = 0.5
-    """The probability from which a row is called positive, or a rule applied on inner folds."""
+    threshold: float | Literal["prevalence", "youden", "f1"] = "prevalence"
+    """The probability from which a row is called positive: the training rows' prevalence, a
+    number, or the best by Youden's index or F1 on inner folds."""
 
     @model_validator(mode="before")
     @classmethod
@@ -144,7 +146,7 @@ class Recipe(Settings):
         if "vote" in self.tune.get("name", []) or any(one.name == "vote" for one in self.members):
             raise UserError("A vote cannot be a member of a vote, or a choice under `tune`.")
         for member in self.members:
-            if member.threshold != 0.5 or member.calibration == "isotonic":
+            if member.threshold not in ("prevalence", 0.5) or member.calibration == "isotonic":
                 raise UserError("Set `threshold` and `calibration` on the vote, not on a member.")
         chosen = custom.column_choices(self.estimator)
         if not all(isinstance(choice, str) or callable(choice) for choice in chosen):
@@ -214,4 +216,4 @@ class Recipe(Settings):
 
     def for_ranking(self) -> Self:
         """Without calibration, which costs inner fits and leaves a cohort's ranking unchanged."""
-        return self.replace(calibration="none", threshold=0.5)
+        return self.replace(calibration="none", threshold="prevalence")

@@ -18,10 +18,11 @@ from crosscohort.errors import UserError
 from crosscohort.models.blend import Blend, BlendClassifier
 from crosscohort.models.boosters import library_of, predicts_classes
 from crosscohort.models.linear import SparseLogistic
+from crosscohort.models.survival import Cox
 
 Output = Callable[[np.ndarray], np.ndarray]
 FORESTS = (RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor)
-LINEAR = (LogisticRegression, SparseLogistic, Ridge)
+LINEAR = (LogisticRegression, SparseLogistic, Ridge, Cox)
 STEPS_PER_ROW = 256
 MOST_SAMPLED_COLUMNS = 2000
 
@@ -68,8 +69,8 @@ def exact(estimator: Any, matrix: np.ndarray, means: np.ndarray) -> Shapley:
         return _forest(estimator, matrix)
     slopes = np.atleast_2d(estimator.coef_).T
     values, base = (matrix - means)[..., None] * slopes, means @ slopes + estimator.intercept_
-    if isinstance(estimator, Ridge):
-        return Shapley(values, base)
+    if isinstance(estimator, Ridge | Cox):
+        return Shapley(values, np.atleast_1d(base))
     if isinstance(estimator, SparseLogistic) and len(base) > 1:
         return Shapley(values, base, lambda odds: _probability(log_expit(odds)))
     return Shapley(values, base, _probability)

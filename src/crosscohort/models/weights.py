@@ -8,13 +8,21 @@ import numpy as np
 from crosscohort.errors import UserError
 from crosscohort.tables.dataset import Dataset
 
+_CLASS_WEIGHT_ARGUMENTS = (
+    "class_weight",
+    "class_weights",
+    "auto_class_weights",
+    "scale_pos_weight",
+    "is_unbalance",
+)
+
 
 def training_weights(data: Dataset, equal: Collection[str]) -> np.ndarray | None:
     """Weights with a mean of 1, or None if nothing is to count equally."""
     if not equal:
         return None
     if not data.classes and {"classes", "cohort_classes"} & set(equal):
-        raise UserError("A continuous outcome has no classes to weight.")
+        raise UserError("This outcome has no classes to weight.")
     return _weights(equal, data.subject, data.cohort_codes, data.outcome)
 
 
@@ -46,3 +54,17 @@ def _weights(
     if "classes" in equal:
         weights /= total(classes)
     return weights / weights.mean()
+
+
+def class_weights(estimator: Any, shares: np.ndarray) -> np.ndarray:
+    """The weight that an estimator's own arguments give each class."""
+    for key, value in estimator.get_params().items():
+        name = key.rpartition("__")[2]
+        if name not in _CLASS_WEIGHT_ARGUMENTS or value is None or value is False:
+            continue
+        if isinstance(value, dict):
+            return np.array([value.get(code, 1) for code in range(len(shares))])
+        if isinstance(value, str | bool):
+            return shares ** (-0.5 if value == "SqrtBalanced" else -1.0)
+        return np.asarray(value) if np.ndim(value) else np.r_[np.ones(len(shares) - 1), value]
+    return np.ones(len(shares))

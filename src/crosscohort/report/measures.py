@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from crosscohort.engine.held_out import HeldOut
-from crosscohort.stats import metrics
+from crosscohort.report.words import sentence_case
 from crosscohort.stats.auc import Estimate
 
 
@@ -15,7 +15,8 @@ def model_table(results: Sequence[HeldOut]) -> pd.DataFrame:
     rows = [
         (one.recipe.title, one.headline, gain) for one, gain in zip(results, gains, strict=True)
     ]
-    return pd.DataFrame(rows, columns=["Model", "AUC", "Gain of the declared model"])
+    name = sentence_case(results[0].kind.measure_name)
+    return pd.DataFrame(rows, columns=["Model", name, "Gain of the declared model"])
 
 
 def metrics_table(results: dict[str, HeldOut]) -> pd.DataFrame:
@@ -25,14 +26,10 @@ def metrics_table(results: dict[str, HeldOut]) -> pd.DataFrame:
 
 
 def cohort_table(result: HeldOut) -> pd.DataFrame:
-    """Discrimination and calibration in each held-out cohort."""
-    rows = []
-    for name, n, events, *area in result.by_cohort().itertuples(index=False):
-        row = {"Held out": name, "Rows": n, "AUC": Estimate(*area)}
-        if result.data.binary:
-            own = result.where(result.cohort == name)
-            line = metrics.calibration_line(own.outcome, own.score)
-            row |= {"Observed share": events / n, "Mean predicted": own.score.mean()}
-            row |= dict(zip(["Calibration slope", "Intercept"], line, strict=True))
-        rows.append(row)
-    return pd.DataFrame(rows)
+    """The headline measure and the key metrics in each held-out cohort."""
+    counts = result.by_cohort().set_index("name")
+    table = pd.DataFrame({"Rows": counts["n"], "Events": counts["events"]}).dropna(axis=1)
+    estimates = [Estimate(*row) for row in counts.iloc[:, -3:].itertuples(index=False)]
+    table[sentence_case(result.kind.measure_name)] = pd.Series(estimates, table.index)
+    key_metrics = result.cohort_metrics.filter(result.kind.key_metrics)
+    return table.join(key_metrics).reset_index(names="Held out")

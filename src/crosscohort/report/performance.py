@@ -4,22 +4,24 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from crosscohort.engine.breakdowns import calibration_points, survival_curves
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.errors import UserError
 from crosscohort.report import words
-from crosscohort.report.plots import AUC_AXIS, draw_heatmap, draw_intervals, new_axes, tenths
+from crosscohort.report.plots import AUC_AXIS, draw_heatmap, draw_intervals, new_axes
 from crosscohort.report.style import GREY, VERMILION, cue, short
 from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate, auc
 
-MOST_FOREST_ROWS = 40
+MOST_FOREST_ROWS, MOST_NAMED_LINES = 40, 8
+DOTTED = {"color": GREY, "linestyle": ":", "linewidth": 1, "zorder": 0}
 GRID = np.linspace(0, 1, 101)
 
 
 def forest_rows(result: HeldOut) -> tuple[dict[str, Estimate], dict[str, Estimate]]:
     """A forest plot's rows for the cohorts or folds, and those that sum them up."""
-    if result.plan.headline == "within_cohort":
-        table = result.by_cohort().dropna(subset="auc")
+    if result.within_cohorts:
+        table = result.by_cohort().dropna(subset=result.measure)
         table = table.nlargest(MOST_FOREST_ROWS, "n").sort_index()
         rows = {
             f"{short(name, 30)} (n = {n:,})": Estimate(*area)
@@ -36,7 +38,7 @@ def forest_rows(result: HeldOut) -> tuple[dict[str, Estimate], dict[str, Estimat
 
 
 def forest_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
-    """Draw the AUC in each held-out cohort, the headline, and the range for a new cohort.
+    """Draw the measure in each held-out cohort, the headline, and the range for a new cohort.
 
     Cohorts that are too small to score alone are shown by fold.
 
@@ -57,18 +59,25 @@ def forest_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
     """
     rows, summary = forest_rows(held_out)
     data, everything, blank = held_out.data, rows | summary, Estimate(np.nan)
-    unit = data.cohort_word if held_out.plan.headline == "within_cohort" else "fold"
-    finding = f"no held-out {unit} holds two classes, so none has an AUC"
+    unit, kind = data.cohort_word if held_out.within_cohorts else "fold", held_out.kind
+    finding = f"each held-out {unit} has {kind.unscorable}, and so no {kind.measure_name}"
     if areas := [area.value for area in rows.values() if np.isfinite(area.value)]:
         units = words.plural(unit) if held_out.plan.internal else f"held-out {words.plural(unit)}"
-        finding = f"AUC runs from {min(areas):.2f} to {max(areas):.2f} across {units}"
+        finding = (
+            f"{kind.measure_name} runs from {min(areas):.2f} to {max(areas):.2f} across {units}"
+        )
     ax = new_axes(ax, 1.3 + 0.26 * len(everything))
-    draw_intervals(ax, [*rows.values(), *[blank] * len(summary)], reference=0.5)
+    draw_intervals(ax, [*rows.values(), *[blank] * len(summary)], reference=kind.chance)
     draw_intervals(ax, [*[blank] * len(rows), *summary.values()], color=VERMILION, marker="D")
     draw_intervals(ax, [*everything.values()], [*everything], numbers=".2f", color="none")
     ax.axhline(len(rows) - 0.5, color=GREY, linewidth=0.5)
-    ax.set(title=f"{data.title}: {finding}", xlabel=AUC_AXIS)
+    ax.set(title=f"{data.title}: {finding}", xlabel=axis_label(held_out))
     return ax
+
+
+def axis_label(held_out: HeldOut) -> str:
+    name = words.sentence_case(held_out.kind.measure_name)
+    return AUC_AXIS.replace("AUC", name).replace("0.5", f"{held_out.kind.chance:g}")
 
 
 def roc_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
@@ -93,13 +102,13 @@ def roc_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
         label = f"{short(name, 18)} ({auc(positive, score):.2f})"
         height = np.r_[0, _curves(positive, score)["ROC"][1]]
         ax.plot(np.r_[0, GRID], height, label=label, **cue(at, line=True))
-    if held_out.plan.headline == "within_cohort" and held_out.data.binary:
-        for at, name in enumerate(list(held_out.cohort_aucs)[:MOST_FOREST_ROWS]):
+    if held_out.within_cohorts and held_out.data.binary:
+        for at, name in enumerate(list(held_out.scored)[:MOST_FOREST_ROWS]):
             own = held_out.where(held_out.cohort == name)
             label = "" if at else f"Each {held_out.data.cohort_word}"
             curve = _curves(own.outcome == 1, own.score)["ROC"]
             ax.plot(*curve, color=GREY, linewidth=0.6, zorder=1, label=label)
-    ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1, zorder=0)
+    ax.plot([0, 1], [0, 1], **DOTTED)
     ax.legend(loc="lower right", frameon=True, edgecolor="none")
     ax.set(title="ROC (AUC of all rows)", xlabel="1 − specificity", ylabel="Sensitivity")
     return ax
@@ -131,11 +140,12 @@ def precision_recall_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
 
 
 def calibration_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
-    """Draw the observed share of the outcome against the predicted one, by tenth of risk.
+    """Draw observed against predicted values, with a line for each held-out cohort.
 
     Parameters
     ----------
     held_out : HeldOut
+        For classes, a number, or a time to an event with a horizon.
     ax : Axes, optional
 
     Returns
@@ -146,12 +156,49 @@ def calibration_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
     --------
     >>> calibration_plot(held_out)
     """
-    ax = new_axes(ax)
-    for at, (_, positive, score) in enumerate(_contrasts(held_out)):
-        ax.plot(*_curves(positive, score)["Calibration"], **cue(at))
-    ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1, zorder=0)
-    ax.set(title="Calibration, by tenth of risk", xlabel="Predicted probability")
-    ax.set(ylabel="Observed share")
+    ax, data, lines = new_axes(ax), held_out.data, calibration_points(held_out).groupby("cohort")
+    for at, (name, points) in enumerate(lines):
+        look = cue(at) if lines.ngroups <= MOST_NAMED_LINES else {"color": GREY, "marker": "."}
+        ax.plot(points["predicted"], points["observed"], label=short(name, 18), lw=0.8, **look)
+    ax.axline((0, 0) if data.kind != "number" else (data.outcome.mean(),) * 2, slope=1, **DOTTED)
+    if 1 < lines.ngroups <= MOST_NAMED_LINES:
+        ax.legend(fontsize="x-small")
+    what = {
+        "classes": "share",
+        "number": data.outcome_name,
+        "time": f"risk by {data.horizon or 0:g}",
+    }
+    title = f"Calibration in each {data.cohort_word}" if held_out.within_cohorts else "Calibration"
+    ax.set(title=title, xlabel=f"Predicted {what[data.kind]}", ylabel=f"Observed {what[data.kind]}")
+    return ax
+
+
+def survival_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
+    """Draw Kaplan-Meier curves of the held-out rows, by thirds of risk that were cut in training.
+
+    Parameters
+    ----------
+    held_out : HeldOut
+        For a time to an event.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> survival_plot(held_out.where(held_out.cohort == "north"))
+    """
+    ax, data = new_axes(ax), held_out.data
+    for at, (name, curve) in enumerate(survival_curves(held_out).groupby("risk_group", sort=False)):
+        label = f"{name.capitalize()} risk (n = {curve['at_risk'].max():,})"
+        ax.step(curve["time"], curve["event_free"], where="post", label=label, **cue(at, line=True))
+    if data.horizon:
+        ax.axvline(data.horizon, label="Horizon", **DOTTED)
+    ax.legend()
+    ax.set(title="Kaplan-Meier curves by predicted risk", xlabel=data.time_name, ylim=(0, 1.02))
+    ax.set(ylabel="Share without the event")
     return ax
 
 
@@ -184,6 +231,8 @@ def curve_numbers(result: HeldOut) -> pd.DataFrame:
         for name, positive, score in _contrasts(result)
         for panel, (x, y) in _curves(positive, score).items()
     ]
+    points = calibration_points(result).rename(columns={"predicted": "x", "observed": "y"})
+    curves.append(points.rename(columns={"cohort": "Class"}).assign(Panel="Calibration"))
     cells = _confusion(result).stack().rename_axis(["Class", "x"]).reset_index(name="y")
     return pd.concat([*curves, cells.assign(Panel="Confusion")], ignore_index=True)
 
@@ -197,7 +246,11 @@ def _contrasts(result: HeldOut) -> list[tuple[str, np.ndarray, np.ndarray]]:
     if not result.data.classes:
         raise UserError("This plot needs an outcome with classes.")
     return [
-        (result.data.classes[code], result.outcome == code, result.probability[:, code])
+        (
+            result.data.classes[code],
+            result.outcome == code,
+            result.probability[:, code - len(result.data.classes)],
+        )
         for code in ([1] if result.data.binary else np.unique(result.outcome))
     ]
 
@@ -207,9 +260,7 @@ def _curves(positive: np.ndarray, score: np.ndarray) -> dict[str, tuple[np.ndarr
     true, false = metrics.operating_points(positive, score)[1](np.ones(len(score)))
     recall, fallout = true / max(true[-1], 1), false / max(false[-1], 1)
     reached = np.minimum(np.searchsorted(recall, GRID[1:]), len(recall) - 1)
-    means = pd.DataFrame({"x": score, "y": positive}).groupby(tenths(score)).mean()
     return {
         "ROC": (GRID, np.interp(GRID, np.r_[0, fallout], np.r_[0, recall])),
         "Precision-recall": (GRID[1:], (true / (true + false))[reached]),
-        "Calibration": (means["x"].to_numpy(), means["y"].to_numpy()),
     }

@@ -1,13 +1,16 @@
 """Phrases computed from results, so that a sentence cannot outrun its numbers."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 
-from crosscohort.engine.held_out import MIXED, HeldOut
+from crosscohort.engine.breakdowns import Overstatement
+from crosscohort.engine.held_out import HeldOut
+from crosscohort.engine.summary import MIXED
 from crosscohort.stats.auc import Estimate
+from crosscohort.stats.measures import RATIO, SLOPE
 
 
 def plural(word: str) -> str:
@@ -54,32 +57,62 @@ def outlook(result: HeldOut, span: tuple[float, float] | None, cohort: str) -> s
     return f"In a new {cohort}, expect {span[0]:.2f} to {span[1]:.2f}." if span else ""
 
 
+def a_measure(result: HeldOut) -> str:
+    """`an AUC`, `a macro AUC`, `a correlation` or `a C-index`."""
+    if not result.data.classes:
+        return f"a {result.kind.measure_name}"
+    return "an AUC" if result.data.binary else "a macro AUC"
+
+
 def verdict(result: HeldOut, cohort: str = "cohort") -> str:
     """The one-sentence answer, and what to expect next."""
-    headline, span = result.headline, result.pooled.new_cohort
-    if np.isnan(headline.value):
+    headline, span, kind = result.headline, result.pooled.new_cohort, result.kind
+    if np.isnan(headline.value) and result.data.classes:
         return (
             f"No tested {cohort} holds two classes, so the outcome cannot be told apart from the "
             f"{cohort}, and no AUC can be estimated."
         )
-    kind = "an AUC" if result.data.binary else "a macro AUC"
+    if np.isnan(headline.value):
+        return f"Each tested {cohort} has {kind.unscorable}, so there is no {kind.measure_name}."
     sentence = (
-        f"{result.recipe.title} reaches {kind} of {headline.value:.2f} "
-        f"(95% interval {headline.low:.2f} to {headline.high:.2f}) {setting(result, cohort)}"
+        f"{result.title} reaches {a_measure(result)} of {headline.value:z.2f} "
+        f"(95% interval {headline.low:z.2f} to {headline.high:z.2f}) {setting(result, cohort)}"
     )
     unclear = ", which does not rule out chance."
-    sentence += versus(headline, ".", ", worse than chance.", unclear, mark=0.5)
+    sentence += versus(headline, ".", ", worse than chance.", unclear, mark=kind.chance)
     if expected := outlook(result, span, cohort):
         return f"{sentence} {expected}"
-    if result.plan.headline == "within_cohort":
-        scored = count(len(result.cohort_aucs), cohort)
+    if result.within_cohorts:
+        scored = count(len(result.scored), cohort)
         return f"{sentence} With {scored} scored, no range for a new one can be given."
     return sentence
 
 
+def heterogeneity(result: HeldOut, cohort: str = "cohort") -> str:
+    """How far cohorts differ, what the range assumes about that, and the result without it."""
+    pooled, cohorts = result.pooled, plural(cohort)
+    if np.isnan(pooled.tau):
+        return ""
+    scale = "the logit scale" if pooled.classical else "Fisher's scale"
+    spread = (
+        f"Between {cohorts}, the standard deviation (τ) is {pooled.tau:.2f} on {scale}, and I² is "
+        f"{pooled.i2:.0f}%."
+    )
+    if (classical := pooled.classical) is None:
+        return spread
+    borrowed = "" if result.data.classes else " That experience is borrowed from AUCs."
+    span = classical.new_cohort
+    without = f"the range is {span[0]:.2f} to {span[1]:.2f}" if span else "there is no range"
+    return (
+        f"The interval and the range assume that {cohorts} differ about as much as they have for "
+        f"other clinical models, unless these {cohorts} show otherwise.{borrowed} {spread} Without "
+        f"the assumption, the {result.kind.measure_name} is {classical.estimate}, and {without}."
+    )
+
+
 def slug(text: str) -> str:
     """A name for a fact or a file."""
-    return re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")[:60]
+    return re.sub(r"[^a-z0-9]+", "_", unicodedata.normalize("NFKC", text).lower()).strip("_")[:60]
 
 
 def protocol(result: HeldOut, cohort: str = "cohort") -> str:
@@ -90,31 +123,37 @@ def protocol(result: HeldOut, cohort: str = "cohort") -> str:
 
 
 def headline_method(result: HeldOut, cohort: str = "cohort") -> str:
-    if result.plan.headline == "out_of_fold":
+    name = result.kind.measure_name
+    if not result.within_cohorts:
         unit = plural(cohort) if len(result.data.cohorts) > 1 else "subjects"
-        return f"The headline is the AUC of all held-out predictions, with a bootstrap of {unit}."
-    sentence = f"The headline pools the AUC within each {cohort} by random effects."
+        interval = "a bootstrap of" if result.data.classes else "an interval clustered by"
+        return f"The headline is the {name} of all held-out predictions, with {interval} {unit}."
+    sentence = f"The headline pools the {name} within each {cohort} by random effects."
     if unscored := result.unscored:
         names = joined(unscored) if len(unscored) <= 8 else count(len(unscored), cohort)
-        sentence += f" With one class, and so no AUC: {names}."
+        sentence += f" With {result.kind.unscorable}, and so no {name}: {names}."
     return sentence
 
 
 def pooled_caution(result: HeldOut, cohort: str = "cohort") -> str:
-    """The AUC of all rows together, beside what prevalence alone scores."""
-    if result.plan.headline == "out_of_fold" or not result.cohort_aucs:
+    """The measure of all rows together, beside what prevalence alone scores."""
+    if not (result.within_cohorts and result.scored):
         return ""
+    together = (
+        f"All held-out predictions together give {a_measure(result)} of {result.out_of_fold}, "
+        f"against a mean of {result.cohort_mean:.2f} within {plural(cohort)}."
+    )
+    if not result.data.classes:
+        return f"{together} The joint figure also reflects how {plural(cohort)} differ in outcome."
     reversal = (
         f" Holding a {cohort} out takes its commoner class away from training, so the model leans"
         " the other way for all of its rows. That is why the joint AUC is below chance."
-        if result.out_of_fold.high < 0.5 < np.median([a.auc for a in result.cohort_aucs.values()])
+        if result.out_of_fold.high < 0.5 < np.median([a.auc for a in result.scored.values()])
         else ""
     )
     return (
-        f"All held-out predictions together give an AUC of {result.out_of_fold}, against a mean of "
-        f"{result.mean_auc:.2f} within {plural(cohort)}. The joint AUC also reflects "
-        f"prevalence: knowing only each {cohort}'s class shares scores "
-        f"{result.prevalence_auc:.2f}.{reversal}"
+        f"{together} The joint AUC also reflects prevalence: knowing only each {cohort}'s class "
+        f"shares scores {result.prevalence_auc:.2f}.{reversal}"
     )
 
 
@@ -124,10 +163,9 @@ def reach(result: HeldOut, cohort: str = "cohort") -> str:
     if result.plan.internal:
         people = count(len(np.unique(result.subject)), "subject")
         return f"The interval speaks only for the source of these {people}. {refitting}"
-    within = result.plan.headline == "within_cohort"
-    scored = list(result.cohort_aucs) if within else np.unique(result.cohort)
+    scored = list(result.scored) if result.within_cohorts else np.unique(result.cohort)
     if len(scored) < 2:
-        return f"Too few {plural(cohort)} could be scored to show how the AUC varies between them."
+        return f"Too few {plural(cohort)} could be scored to show how results vary between them."
     used, tested = np.isin(result.cohort, scored).sum(), len(result.rows)
     part = f" ({used:,} of the {tested:,} predictions)" if used < tested else ""
     return (
@@ -136,47 +174,62 @@ def reach(result: HeldOut, cohort: str = "cohort") -> str:
     )
 
 
-def calibration(result: HeldOut) -> str:
-    if not result.data.binary:
+def calls(result: HeldOut, cohort: str = "cohort") -> str:
+    """Sensitivity and specificity at the model's threshold, and at the fixed specificity."""
+    if not (result.data.binary and "Sensitivity" in result.metrics and result.scored):
         return ""
-    measures, (low, high) = result.metrics, np.percentile(result.score, [2.5, 97.5])
-    if high - low < 0.15 * result.score.mean():
-        return (
-            f"Held-out probabilities barely vary: 95% lie between {low:.2f} and {high:.2f}. The "
-            "inner folds found almost no signal, so a calibration slope means little."
+    found, where = result.metrics, f"Within {plural(cohort)}, " if result.within_cohorts else ""
+    rates = f"sensitivity is {found['Sensitivity']} and specificity {found['Specificity']}."
+    sentence = sentence_case(where + rates)
+    if span := result.range_over_cohorts("Sensitivity"):
+        sentence += f" Sensitivity runs from {span[0]:.2f} to {span[1]:.2f}."
+    fixed = next(name for name in found if name.startswith("Sensitivity at"))
+    return f"{sentence} {fixed}, a point on the ROC curve and no threshold, is {found[fixed]}."
+
+
+def calibration(result: HeldOut, cohort: str = "cohort") -> str:
+    """The level and the slope. The range comes first, since errors in both directions cancel."""
+    if SLOPE not in (found := result.metrics) or not result.scored:
+        return ""
+    sentences, by = [], f" by {result.data.horizon:g}" if result.data.horizon else ""
+    level = {"Mean error": "the mean error", RATIO: f"the ratio of observed to expected events{by}"}
+    for name in level.keys() & found.keys():
+        if span := result.range_over_cohorts(name):
+            sentences.append(
+                f"Across {plural(cohort)}, {level[name]} runs from {span[0]:.2f} to {span[1]:.2f}; "
+                f"pooled, it is {found[name]}."
+            )
+        else:
+            sentences.append(f"{sentence_case(level[name])} is {found[name]}.")
+    low, high = np.percentile(result.score, [2.5, 97.5])
+    if result.data.binary and high - low < 0.15 * result.score.mean():
+        sentences.append(
+            f"The probabilities barely vary (95% lie between {low:.2f} and {high:.2f}), so a "
+            "calibration slope means little."
         )
-    slope, intercept = measures["Calibration slope"], measures["Calibration intercept"]
-    level = versus(intercept, "too low", "too high", "about right")
-    degree = "slightly too" if abs(slope.value - 1) < 0.2 else "too"
-    unclear = "neither clearly too extreme nor too cautious"
-    spread = versus(slope, f"{degree} cautious", f"{degree} extreme", unclear, mark=1)
-    if slope.high < 0:
-        spread = "highest where the outcome is rarest"
-    sentence = f"Over all rows, held-out probabilities are {level} on average"
-    sentence += f": the intercept is {intercept}."
-    if np.isfinite(slope.low):
-        sentence += f" With a slope of {slope}, they are {spread}."
-    return sentence
-
-
-def drift(by_cohort: pd.DataFrame, cohort: str) -> str:
-    """Good calibration overall can hide errors that cancel between cohorts."""
-    if "Intercept" not in by_cohort or (intercepts := by_cohort["Intercept"]).count() < 2:
-        return ""
-    span = f"{intercepts.min():+.2f} to {intercepts.max():+.2f}"
-    sentence = f"Among {plural(cohort)} with both classes, the intercept runs from {span}."
-    if by_cohort["Calibration slope"].max() > 5:
-        sentence += f" A slope far above 1 means that a {cohort}'s probabilities barely vary."
-    return sentence
+    elif np.isfinite((slope := found[SLOPE]).low):
+        degree = "slightly too" if abs(slope.value - 1) < 0.2 else "too"
+        unclear = "neither clearly too extreme nor too cautious"
+        spread = versus(slope, f"{degree} cautious", f"{degree} extreme", unclear, mark=1)
+        spread = "the wrong way round" if slope.high < 0 else spread
+        span = result.range_over_cohorts(SLOPE)
+        each = f" runs from {span[0]:.2f} to {span[1]:.2f}; pooled, it" if span else ""
+        sentences.append(f"The calibration slope{each} is {slope}, so predictions are {spread}.")
+    return " ".join(sentences)
 
 
 def optimism(random: HeldOut, sound: HeldOut, cohort: str) -> str:
-    """What else differs between a random split's figure and the headline."""
-    sentences = []
-    if random.out_of_fold.value - random.headline.value >= 0.02:
+    """How much of the gap from a random split's figure to the headline is the split's."""
+    gap, sentences = Overstatement.of(random, sound), []
+    if np.isfinite(gap.by_split):
         sentences.append(
-            f"Part of the gap is in the scoring: within {plural(cohort)}, as the headline is "
-            f"measured, the random split gives {random.headline}."
+            f"Measured as the headline is, a random split gives {gap.like_for_like.value:.2f} "
+            f"against {gap.held_out.value:.2f}: the split adds {gap.by_split:z.2f}."
+        )
+    if abs(gap.by_measure) >= 0.005:
+        sentences.append(
+            f"Measuring all {plural(cohort)} together, as is usual, adds {gap.by_measure:.2f} and "
+            f"gives {gap.reported.value:.2f}."
         )
     mixed, held = (np.mean([len(f.train) for f in one.plan.folds]) for one in (random, sound))
     if mixed > 1.25 * held:
@@ -185,11 +238,8 @@ def optimism(random: HeldOut, sound: HeldOut, cohort: str) -> str:
 
 
 def poor_calls(result: HeldOut) -> str:
-    accuracy = result.metrics["Accuracy"]
-    baseline = result.metrics["Accuracy of always calling the commonest class"]
-    if accuracy.high >= baseline.low:
-        return ""
-    return (
-        f"Its calls do not transfer: {accuracy.value:.0%} are right, against "
-        f"{baseline.value:.0%} for always naming the commonest class."
-    )
+    """A warning if the threshold lands in so different a place that one class is mostly missed."""
+    for name in ("Sensitivity", "Specificity") if result.data.binary else ():
+        if name in result.metrics and (rate := result.metrics[name]).high < 0.5:
+            return f"Its threshold does not transfer: {name.lower()} is {rate}."
+    return ""

@@ -18,8 +18,12 @@ class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     model: str
     outcome: str | None
+    time_column: str | None = None
+    """For a time to an event, which `outcome` names."""
+    horizon: float | None = None
+    """The time by which `risk` is the probability of the event."""
     classes: list[str]
-    """Empty for a continuous outcome. Of two, the second is the positive class."""
+    """Empty for a number or a time. Of two, the second is the positive class."""
     threshold: float | None
     calibration: str
     simulated: bool
@@ -50,6 +54,10 @@ class Manifest(BaseModel):
     """Predictions for made-up rows, which a loaded model must reproduce."""
     files: dict[str, str] = {}
     """Each file's SHA-256."""
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        return [name for name in (self.outcome, self.time_column) if name]
 
     @property
     def shared_sentinels(self) -> list[str]:

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
-from crosscohort.engine import continuous
 from crosscohort.engine.held_out import HeldOut
-from crosscohort.engine.nested import Predictor, calls
+from crosscohort.engine.nested import Predictor
 from crosscohort.errors import UserError, listing, unknown
 from crosscohort.models.features import Features
 from crosscohort.report.words import count
@@ -87,7 +86,9 @@ class SavedModel:
         marks = [forms[name].decimal for name in columns if name in forms]
         manifest = Manifest(
             model=recipe.title,
-            outcome=roles.outcome,
+            outcome=roles.outcome or roles.event,
+            time_column=roles.time,
+            horizon=None if predictor.ranks_only else data.horizon,
             classes=list(data.classes),
             threshold=predictor.threshold_ if data.binary else None,
             calibration="none" if predictor.calibrator_ is None else recipe.calibration,
@@ -104,7 +105,7 @@ class SavedModel:
             training_rows=len(data),
             training_cohorts=data.cohorts,
             data_hash=data.digest,
-            performance=performance_of(held_out),
+            performance=held_out.summary(),
             libraries=library_versions(),
         )
         return cls(manifest, predictor)
@@ -215,14 +216,15 @@ class SavedModel:
         inputs.refuse_faults(as_list(allow))
         notes = [*frame.attrs.get("notes", ()), *inputs.notes(), *self._cautions()]
         used = set(inputs.columns.values())
-        others = used | set(match_columns([self.manifest.outcome or ""], frame.columns).values())
+        others = used | set(match_columns(self.manifest.outcome_columns, frame.columns).values())
         ids = frame[id_columns(frame, [id_column or self.manifest.id_column], others)]
         if unused := [one for one in frame if one not in used and one not in ids]:
             notes.append(f"Not used by the model: {listing(unused)}.")
 
         predictors = self._predictors(inputs.values)
         probability = self.predictor.predict_proba(predictors)
-        answers = self._answers(probability)
+        kind = self.predictor.outcome_
+        answers = kind.answers(probability, kind.calls(probability, self.predictor.threshold_))
         contributions = None
         if reasons:
             from crosscohort.saved.reasons import explain_rows, top_reasons
@@ -264,30 +266,20 @@ class SavedModel:
         values = with_derived(replayed(values, self.manifest), self.manifest.formulas)
         return values.reindex(columns=list(offered))
 
-    def _answers(self, probability: np.ndarray) -> pd.DataFrame:
-        classes = self.manifest.classes
-        if not classes:
-            return pd.DataFrame({"prediction": probability[:, 0]})
-        called = np.array(classes, dtype=object)[calls(probability, self.predictor.threshold_)]
-        if len(classes) == 2:
-            return pd.DataFrame({"probability": probability[:, 1], "class": called})
-        each = pd.DataFrame(probability, columns=[f"probability_{name}" for name in classes])
-        return pd.DataFrame({"probability": probability.max(axis=1), "class": called}).join(each)
-
     def _cautions(self) -> list[str]:
         cautions = {
             "This model was trained on SIMULATED data.": self.manifest.simulated,
             "This model's probabilities are not calibrated.": (
                 self.manifest.classes and self.manifest.calibration == "none"
             ),
+            f"`risk` is the probability of the event by {self.manifest.time_column} = "
+            f"{self.manifest.horizon or 0:g}.": self.manifest.horizon,
+            "`risk` is a log hazard ratio, and higher is sooner. For a probability, train with a "
+            "`horizon`.": self.manifest.time_column and not self.manifest.horizon,
             "This model is transductive: it treats the table as one cohort, so each prediction "
             "depends on the other rows.": self.predictor.recipe.transductive,
         }
         return [caution for caution, applies in cautions.items() if applies]
-
-
-def performance_of(held_out: HeldOut) -> dict[str, Any]:
-    return held_out.summary() if held_out.data.classes else continuous.summary(held_out)
 
 
 def library_versions() -> dict[str, str]:

@@ -28,17 +28,19 @@ STEPS, ARRAYS = "steps.json", "arrays.npz"
 
 _MODULES = {
     "engine.nested": "Predictor",
+    "engine.outcomes": "Classes Binary Number TimeToEvent",
     "models.recipe": "Recipe",
     "models.learner": "Learner Runtime",
     "models.features": "Features",
     "models.preparation": "Preparation",
     "models.abundance": "AbundanceTransform",
     "models.batch": "CohortCorrection",
-    "models.calibration": "Calibrator",
+    "models.calibration": "Calibrator HazardCalibrator",
     "models.blend": "BlendClassifier BlendRegressor BlendSurvival",
     "models.blend_members": "Score",
     "models.standardise": "Standardiser",
     "models.linear": "SparseLogistic Quadratic",
+    "models.survival": "Cox",
     "models.kriging": "Kriging",
     "stats.variogram": "Variogram",
     "models.fusion.blocks": "PreparedBlocks",
@@ -158,7 +160,7 @@ def _state(step: Any) -> dict[str, Any]:
         return {name: getattr(step, name) for name in sorted(step.model_fields_set)}
     if isinstance(step, tuple):
         return dict(step._asdict())  # type: ignore[attr-defined]
-    return {name: value for name, value in step.__getstate__().items() if name[0] != "_"}
+    return {name: value for name, value in (step.__getstate__() or {}).items() if name[0] != "_"}
 
 
 def _rebuild(kind: type[Any], state: dict[str, Any]) -> Any:

@@ -44,7 +44,7 @@ def read_file(
     form = form.replace(sentinels=[*form.sentinels, *shared])
     frame = _by_best_mark(partial(read, text=text, **limits), form, manifest)
     names = [*(one.name for one in manifest.features), *manifest.conversion.rename, *own.rename]
-    others = match_columns([*names, manifest.outcome or ""], frame.columns).values()
+    others = match_columns([*names, *manifest.outcome_columns], frame.columns).values()
     # An id that nobody named has lost its leading zeros by now.
     if numbered := set(frame[id_columns(frame, [id_column], others)].select_dtypes("number")):
         return _by_best_mark(partial(read, text=text | numbered, **limits), form, manifest)

@@ -20,7 +20,9 @@ def explain_rows(
         except CannotExplain as error:
             return None, str(error)
         parts.append(found.frame(probability[rows].argmax(axis=1) if len(classes) > 2 else -1))
-    target = "the row's class" if len(classes) > 2 else repr(classes[1]) if classes else "more"
+    target = "a sooner event" if predictor.outcome_.needs_calibration else "more"
+    if classes:
+        target = "the row's class" if len(classes) > 2 else repr(classes[1])
     note = (
         f"Reasons are SHAP values, in {found.scale} before any calibration; positive ones point "
         f"to {target}. They describe the model, not causes. {found.caveat}"

@@ -64,11 +64,17 @@ def auc(outcome: np.ndarray, scores: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class DeLong:
+    """An AUC, or a C-index, which is its counterpart for a time to an event."""
+
     auc: float
     influence: np.ndarray
     """Each cluster's contribution to the error. Subtract two models' to compare them."""
     sizes: tuple[int, int]
-    """Clusters in the rarest class, and outside it."""
+    """Clusters in the rarest class, and outside it; or with an event, and in all."""
+
+    @property
+    def value(self) -> float:
+        return self.auc
 
     @property
     def variance(self) -> float:

@@ -15,19 +15,12 @@ def covering(estimate: Estimate, other: Estimate) -> Estimate:
     return Estimate(estimate.value, float(low), float(high))
 
 
-def wilson(share: float, size: int) -> Estimate:
+def wilson(share: float, size: float) -> Estimate:
     """Wilson's score interval for a share of `size` independent people."""
     pull = Z95**2 / size
     centre = (share + pull / 2) / (1 + pull)
     margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return Estimate(share, max(centre - margin, 0.0), min(centre + margin, 1.0))
-
-
-def widened_share(estimate: Estimate, size: int) -> Estimate:
-    """A bootstrap interval of a share, stretched to Wilson's if it reaches 0 or 1."""
-    if size == 0 or not touches_boundary(estimate):
-        return estimate
-    return covering(estimate, wilson(estimate.value, size))
 
 
 def square_and_add(first: Estimate, second: Estimate) -> Estimate:

@@ -27,33 +27,33 @@ SLOPE, INTERCEPT, RATIO = "Calibration slope", "Calibration intercept", "Observe
 STEEPEST_SLOPE = 15.0
 
 
-def of_ranking(outcome: np.ndarray, scores: np.ndarray, specificity: float) -> Measures:
-    """For scores of any scale. They summarise a curve, and set no threshold to deploy."""
+def of_precision(outcome: np.ndarray, scores: np.ndarray) -> Measures:
+    """For scores of any scale. Three or more classes are averaged, each against the rest."""
     curves = [metrics.operating_points(*pair)[1] for pair in contrasts(outcome, scores)]
 
     def precision(weights: np.ndarray) -> float:
-        return float(np.mean([metrics.average_precision(*one(weights)) for one in curves]))
+        return sum(metrics.average_precision(*curve(weights)) for curve in curves) / len(curves)
+
+    among = outcome == 1 if scores.shape[1] <= 2 else None
+    return {"PR AUC": Measure(precision if curves else _undefined, pool_shares, among)}
+
+
+def at_specificity(positive: np.ndarray, score: np.ndarray, specificity: float) -> Measures:
+    """A point of the ROC curve. It is cut on the rows that it scores, so it sets no threshold."""
+    curve = metrics.operating_points(positive, score)[1]
 
     def sensitivity(weights: np.ndarray) -> float:
-        true, false = curves[0](weights)
+        true, false = (np.concatenate([[0], counts]) for counts in curve(weights))
         # A little more, so that rounding does not miss a point that lies on the limit.
         allowed = (1 - specificity) * false[-1] + 1e-9
-        return np.interp(allowed, np.r_[0, false], np.r_[0, true]) / true[-1]
+        return np.interp(allowed, false, true) / true[-1] if false[-1] else np.nan
 
-    if scores.shape[1] > 2:
-        return {"PR AUC": Measure(precision if curves else _undefined, pool_shares)}
-    statistics = {"PR AUC": precision, sensitivity_at(specificity): sensitivity}
-    return {
-        name: Measure(statistic if curves else _undefined, pool_shares, outcome == 1)
-        for name, statistic in statistics.items()
-    }
-
-
-def sensitivity_at(specificity: float) -> str:
-    return f"Sensitivity at {100 * specificity:g}% specificity"
+    name = f"Sensitivity at {100 * specificity:g}% specificity"
+    return {name: Measure(sensitivity, pool_shares, positive)}
 
 
 def of_calls(outcome: np.ndarray, called: np.ndarray, classes: Sequence[str]) -> Measures:
+    """With three or more classes, sensitivity and specificity are means over those present."""
     right = outcome == called
 
     def commonest(weights: np.ndarray) -> float:
@@ -69,8 +69,14 @@ def of_calls(outcome: np.ndarray, called: np.ndarray, classes: Sequence[str]) ->
         "Accuracy of always calling the commonest class": Measure(commonest, pool_shares),
     }
     if len(classes) > 2:
+        present = np.unique(outcome)
+        averages = {
+            "Macro F1": Measure(f1, pool_shares),
+            "Sensitivity": _average([_share(right, outcome == at) for at in present]),
+            "Specificity": _average([_share(called != at, outcome != at) for at in present]),
+        }
         recalls = {f"Recall of {c}": _share(right, outcome == at) for at, c in enumerate(classes)}
-        return overall | {"Macro F1": Measure(f1, pool_shares)} | recalls
+        return overall | averages | recalls
     return overall | {
         "Sensitivity": _share(right, outcome == 1),
         "Specificity": _share(right, outcome == 0),
@@ -187,6 +193,10 @@ def _mean(values: np.ndarray) -> Statistic:
 def _share(right: np.ndarray, among: np.ndarray | None = None) -> Measure:
     among = np.ones(len(right), dtype=bool) if among is None else among
     return Measure(_ratio(right & among, among), pool_shares, among)
+
+
+def _average(shares: Sequence[Measure]) -> Measure:
+    return Measure(lambda w: sum(one.statistic(w) for one in shares) / len(shares), pool_shares)
 
 
 def _coefficient(value: float, scores: np.ndarray, information: float) -> Measure:

@@ -8,6 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit, stdtrit
 
 from crosscohort.stats.auc import Z95, DeLong, Estimate
+from crosscohort.stats.prior import posterior
 
 FEW_CASES = 10
 
@@ -16,17 +17,29 @@ FEW_CASES = 10
 class Pooled:
     estimate: Estimate
     new_cohort: tuple[float, float] | None = None
-    """Where a new cohort's true value should lie, 95 times in 100. It needs three cohorts."""
+    """Where a new cohort's true value should lie, 95 times in 100."""
     tau2: float = np.nan
     i2: float = np.nan
+    """The percentage of the cohorts' scatter that is not sampling error. It uses no prior."""
     standard_error: float = np.nan
+    classical: "Pooled | None" = None
+    """If a prior was used, the result without it. Its range needs three cohorts."""
+
+    @property
+    def tau(self) -> float:
+        """The standard deviation between cohorts, on the scale of pooling."""
+        return float(np.sqrt(self.tau2))
 
     def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Pooled":
         """Back on a measure's own scale. `tau2` and `standard_error` stay as they are."""
         value, *ends = function(np.array(self.estimate)).tolist()
         span = self.new_cohort and sorted(function(np.array(self.new_cohort)).tolist())
-        new_cohort = (span[0], span[1]) if span else None
-        return replace(self, estimate=Estimate(value, *sorted(ends)), new_cohort=new_cohort)
+        return replace(
+            self,
+            estimate=Estimate(value, *sorted(ends)),
+            new_cohort=(span[0], span[1]) if span else None,
+            classical=self.classical and self.classical.mapped(function),
+        )
 
 
 def _reml_tau2(effects: np.ndarray, variances: np.ndarray) -> float:
@@ -66,7 +79,7 @@ def random_effects(effects: np.ndarray, variances: np.ndarray) -> Pooled:
     return Pooled(interval, new_cohort, tau2, 100 * tau2 / (tau2 + typical), error)
 
 
-def _on_logit_scale(cohorts: Sequence[DeLong]) -> list[tuple[float, float]]:
+def on_logit_scale(cohorts: Sequence[DeLong]) -> list[tuple[float, float]]:
     """With few cases, a lucky cohort also looks precise, so it is measured at the common AUC."""
     weights = [1 / cohort.expected_variance(0.5) for cohort in cohorts]
     pairs = sum(cohort.sizes[0] * cohort.sizes[1] for cohort in cohorts)
@@ -81,11 +94,13 @@ def _on_logit_scale(cohorts: Sequence[DeLong]) -> list[tuple[float, float]]:
 
 
 def pool_aucs(cohorts: Sequence[DeLong]) -> Pooled:
-    """Pool on the logit scale. `tau2` and `standard_error` stay on that scale."""
+    """Pool on the logit scale, where `tau2` stays, with a prior on how far cohorts differ."""
     if len(cohorts) < 2:
         return Pooled(cohorts[0].estimate() if cohorts else Estimate(np.nan))
-    effects, variances = np.array(_on_logit_scale(cohorts)).T
-    return random_effects(effects, variances).mapped(expit)
+    effects, variances = np.array(on_logit_scale(cohorts)).T
+    classical = random_effects(effects, variances)
+    mean, new_cohort, tau = posterior(effects, variances)
+    return Pooled(mean, new_cohort, tau**2, classical.i2, classical=classical).mapped(expit)
 
 
 def pool_differences(first: Sequence[DeLong], second: Sequence[DeLong]) -> Estimate:

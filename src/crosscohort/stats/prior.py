@@ -25,8 +25,11 @@ class Posterior(NamedTuple):
     """The median of the between-cohort standard deviation."""
 
 
-def posterior(effects: np.ndarray, variances: np.ndarray) -> Posterior:
-    """With a log-normal prior on the between-cohort SD, and a flat one on the mean."""
+def posterior(effects: np.ndarray, variances: np.ndarray, new_variance: float = 0.0) -> Posterior:
+    """With a log-normal prior on the between-cohort SD, and a flat one on the mean.
+
+    Given a new cohort's sampling variance, the range is that of its observed value.
+    """
     tau = TAU_MEDIAN * np.exp(TAU_LOG_SD * _GRID)
     weights = 1 / (variances + tau[:, None] ** 2)
     precision = weights.sum(axis=1)
@@ -39,7 +42,7 @@ def posterior(effects: np.ndarray, variances: np.ndarray) -> Posterior:
         ends = (means - 3 * spread).min(), (means + 3 * spread).max()
         return float(brentq(lambda at: mass @ ndtr((at - means) / spread) - share, *ends))
 
-    of_mean, of_new = np.sqrt(1 / precision), np.sqrt(1 / precision + tau**2)
+    of_mean, of_new = np.sqrt(1 / precision), np.sqrt(1 / precision + tau**2 + new_variance)
     return Posterior(
         Estimate(*(quantile(share, of_mean) for share in (0.5, 0.025, 0.975))),
         (quantile(0.025, of_new), quantile(0.975, of_new)),

@@ -63,7 +63,7 @@ def sample(measures: Mapping[str, Measure], clusters: np.ndarray, seed: int) -> 
 
 def pool(cohorts: Sequence[Sampled]) -> Pooled:
     """Pool one measure by random effects, over the cohorts in which it is defined."""
-    defined = [one for one in cohorts if np.isfinite([one.value, one.variance]).all()]
+    defined = [one for one in cohorts if one.size and np.isfinite(one.value + one.variance)]
     return defined[0].pooling(defined) if defined else Pooled(Estimate(np.nan))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.errors import UserError, listing, unknown
+from crosscohort.stats.survival import follow_up
 from crosscohort.tables.dataset import Dataset, expand, within
 from crosscohort.tables.grid import grid_cells
 from crosscohort.tables.guards import guard, refuse_missing_codes
@@ -26,6 +27,7 @@ from crosscohort.tables.table import Table
 # Above this many cells, predictors are held in the single precision that models use anyway.
 LARGE_TABLE = 20_000_000
 _MOST_OTHERS = 200
+_EVENT_CODES = {"0": False, "false": False, "1": True, "true": True}
 
 
 def build_dataset(
@@ -35,24 +37,24 @@ def build_dataset(
 
     Rows that no model is fitted to need not be `guarded`: their columns are taken as they are.
     """
-    if roles.outcome is None:
-        raise UserError("Name the outcome column with `outcome`.")
+    _check_outcome_keys(roles)
     if sum([bool(roles.cohort), bool(roles.grid), roles.single_cohort]) != 1:
         raise UserError("Give exactly one of `cohort`, `grid` and `single_cohort`.")
     roles = spelt_as_in_table(roles, table.frame.columns)
-    assert roles.outcome is not None
     # What the reader took for a tool's bookkeeping is excluded already.
     skipped = table.attachments.get("skipped", ())
     roles = roles.model_copy(update={"exclude": [at for at in roles.exclude if at not in skipped]})
+    targets = roles.outcome_columns
     coordinates = [roles.grid.latitude, roles.grid.longitude] if roles.grid else []
-    named = [name for name in (roles.outcome, roles.cohort, roles.subject, roles.id) if name]
+    named = [name for name in (*targets, roles.cohort, roles.subject, roles.id) if name]
     for name in [*named, *coordinates, *roles.where]:
         if name not in table.frame.columns:
             raise unknown("column", name, table.frame.columns)
         if name in table.attachments.get("repeated", ()):
             raise UserError(f"Different columns are named {name!r}. Give each a name of its own.")
-    if roles.outcome in (roles.cohort, roles.subject, roles.id):
-        raise UserError(f"{roles.outcome!r} cannot be the outcome and have another role too.")
+    for name in targets:
+        if named.count(name) > 1:
+            raise UserError(f"{name!r} cannot be the outcome and have another role too.")
 
     # Rows are chosen on the few columns with a role, so that a wide table is copied only once.
     design = table.frame[list(dict.fromkeys([*named, *coordinates, *roles.where]))]
@@ -65,8 +67,8 @@ def build_dataset(
         shareable = name == roles.cohort or {*wanted} <= {*common_levels(rows.frame[name], people)}
         which = " or ".join(wanted) if shareable else "among the values listed"
         rows = rows.keep(rows.frame[name].isin(wanted), f"{name} is {which}")
-    for name in filter(None, [roles.outcome, roles.cohort, *coordinates]):
-        is_number = name in coordinates or (name == roles.outcome and roles.continuous)
+    for name in filter(None, [*targets, roles.cohort, *coordinates]):
+        is_number = name in coordinates or (name == targets[0] and roles.kind != "classes")
         rows = rows if is_number else _labelled(rows, name)
         if is_number and not pd.api.types.is_numeric_dtype(rows.frame[name]):
             known = table.attachments.get("problems", {})
@@ -76,7 +78,7 @@ def build_dataset(
             rows = rows.note(f"{missing.sum():,} rows without {name!r} were dropped.")
     if rows.frame.empty:
         raise UserError("No row has both an outcome and a cohort.")
-    rows, outcome, classes = _outcome(rows, roles.outcome, roles)
+    rows, outcome, classes = _outcome(rows, roles)
 
     columns, notes = _predictors(table, roles, named, reserved)
     coded = expand(roles.categorical, table.frame.columns, {})
@@ -104,13 +106,16 @@ def build_dataset(
         subject=subject,
         blocks=within(table.blocks, columns),
         flow=rows.flow,
-        outcome_name=roles.outcome,
         notes=(*rows.notes, *notes, *typing_notes, *subject_notes, *misspelt),
+        outcome_name=targets[-1],
+        time_name=roles.time or "time",
+        horizon=roles.horizon,
+        specificity=roles.specificity,
     )
     if guarded:
         allowed = expand(roles.allow, table.frame.columns, table.blocks)
-        if roles.continuous and roles.outcome not in allowed:
-            refuse_missing_codes(roles.outcome, outcome, subject)
+        if not classes and targets[0] not in allowed:
+            refuse_missing_codes(targets[0], data.values, subject)
         ask = not (roles.subject and data.subjects_repeat)
         data = guard(data, allow=allowed, problems=problems, others=others, ask_for_subject=ask)
     _check_precision(data.numeric)
@@ -131,9 +136,8 @@ def _others(table: Table, roles: Roles, taken: set[str]) -> list[str]:
 
 def spelt_as_in_table(roles: Roles, columns: Collection[str]) -> Roles:
     """The roles, with column names that differ only in case or spacing put right."""
-    single = {
-        key: name for key in ("outcome", "cohort", "subject", "id") if (name := getattr(roles, key))
-    }
+    keys = "outcome", "time", "event", "cohort", "subject", "id"
+    single = {key: name for key in keys if (name := getattr(roles, key))}
     several = "predictors", "exclude", "describe", "categorical", "allow"
     lists = {key: getattr(roles, key) for key in several}
     found = match_columns(chain(single.values(), *lists.values(), roles.where), columns)
@@ -216,14 +220,67 @@ def _spelt_as_in(column: pd.Series, values: list[str]) -> list[str]:
     return [levels[label_key(value)] for value in values]
 
 
-def _outcome(rows: Table, name: str, roles: Roles) -> tuple[Table, np.ndarray, tuple[str, ...]]:
-    column = rows.frame[name]
+def _check_outcome_keys(roles: Roles) -> None:
+    if roles.kind == "time":
+        if not (roles.time and roles.event):
+            raise UserError("A time to an event needs both `time` (--time) and `event` (--event).")
+        if roles.outcome or roles.classes or roles.continuous:
+            raise UserError("With `time`, give no `outcome`, `classes` or `continuous`.")
+    elif roles.outcome is None:
+        raise UserError("Name the column to predict with `outcome` (--outcome).")
+    elif roles.horizon:
+        raise UserError("`horizon` (--horizon) needs `time` and `event`.")
     if sum([roles.continuous, bool(roles.classes), bool(roles.positive)]) > 1:
         raise UserError("Give only one of `positive`, `classes` and `continuous`.")
     if roles.negative and not roles.positive:
         raise UserError("`negative` needs `positive`.")
-    if roles.continuous:
-        return rows, column.to_numpy(float), ()
+
+
+def _outcome(rows: Table, roles: Roles) -> tuple[Table, np.ndarray, tuple[str, ...]]:
+    name = roles.outcome_columns[0]
+    if roles.kind == "classes":
+        return _classes(rows, name, roles)
+    if not np.isfinite(numbers := rows.frame[name].to_numpy(float)).all():
+        raise UserError(f"Infinite values in {name!r}: leave those cells empty.")
+    if roles.kind == "time":
+        return *_follow_up(rows, name, roles), ()
+    if np.ptp(numbers) == 0:
+        raise UserError(f"Every row of {name!r} is {numbers[0]:g}, so there is nothing to predict.")
+    return rows, numbers, ()
+
+
+def _follow_up(rows: Table, name: str, roles: Roles) -> tuple[Table, np.ndarray]:
+    column = rows.frame[roles.event]
+    if roles.positive:
+        rows, event, _ = _classes(rows, str(roles.event), roles)
+    elif (event := column.str.lower().map(_EVENT_CODES)).hasnans:
+        raise UserError(
+            f"{roles.event!r} must be 1 for the event and 0 for none, but it holds "
+            f"{listing(sorted(column.unique()))}. Say which value is the event with `positive` "
+            "(--positive), and list any code for 'missing' under `sentinels` (--sentinel)."
+        )
+    outcome = follow_up(rows.frame[name], event)
+    time = outcome["time"]
+    if (negative := time < 0).any():
+        raise UserError(
+            f"{name!r} is negative in {negative.sum():,} of {len(time):,} rows, down to "
+            f"{time.min():g}, and a time cannot be. Correct it or, if it means 'missing', list it "
+            f"under `sentinels` (--sentinel {time.min():g})."
+        )
+    if not outcome["event"].any():
+        raise UserError(f"No row of {roles.event!r} had the event, so there is nothing to predict.")
+    first = time[outcome["event"]].min()
+    if roles.horizon and not first <= roles.horizon <= time.max():
+        where = "beyond follow-up" if roles.horizon > first else "before the first event"
+        raise UserError(
+            f"A horizon of {roles.horizon:g} is {where}. Choose one from {first:g} to "
+            f"{time.max():g}, in the unit of {name!r}."
+        )
+    return rows, outcome
+
+
+def _classes(rows: Table, name: str, roles: Roles) -> tuple[Table, np.ndarray, tuple[str, ...]]:
+    column = rows.frame[name]
     levels = sorted(column.unique())
     if len(roles.classes) > 2:
         groups = [[level] for level in _spelt_as_in(column, roles.classes)]
@@ -244,7 +301,8 @@ def _outcome(rows: Table, name: str, roles: Roles) -> tuple[Table, np.ndarray, t
     else:
         raise UserError(
             f"Say which value of {name!r} is the positive class with `positive` (--positive), "
-            f"or list three or more `classes`. It holds {listing(levels)}."
+            "list three or more `classes` (--class), or predict it as a number with `continuous` "
+            f"(--continuous). It holds {listing(levels)}."
         )
     code = {level: position for position, group in enumerate(groups) for level in group}
     if len(code) < sum(map(len, groups)):

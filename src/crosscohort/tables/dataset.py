@@ -5,13 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from crosscohort.cache import digest
 from crosscohort.errors import unknown
+
+Kind = Literal["classes", "number", "time"]
+KIND_NAMES = {"classes": "classes", "number": "a number", "time": "a time to an event"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,9 +27,10 @@ class Dataset:
         The predictors: floats, categoricals, or a column of reads. The index holds positions in
         the table that was read.
     outcome : ndarray
-        Positions in `classes`, where 1 is the positive class; or a continuous outcome's values.
+        Positions in `classes`, where 1 is the positive class; or numbers; or, for a time to an
+        event, a structured array with the fields `event` and `time`, as in scikit-survival.
     classes : tuple of str
-        The classes' names. Empty for a continuous outcome.
+        The classes' names. Empty for a number or a time.
     cohort : ndarray of str
         Each row's cohort.
     subject : ndarray of int
@@ -37,6 +41,12 @@ class Dataset:
         The rows left after each exclusion, and whatever was dropped, merged or assumed.
     outcome_name, title, cohort_word : str
         What pages call the outcome, the task and a cohort.
+    time_name : str
+        What they call the time to an event.
+    horizon : float, optional
+        The time by which the risk of the event is predicted.
+    specificity : float
+        Where on the ROC curve the sensitivity is reported.
 
     Examples
     --------
@@ -56,6 +66,9 @@ class Dataset:
     outcome_name: str = "outcome"
     title: str = "The outcome"
     cohort_word: str = "cohort"
+    time_name: str = "time"
+    horizon: float | None = None
+    specificity: float = 0.9
 
     def __repr__(self) -> str:
         rows, predictors = self.features.shape
@@ -67,7 +80,40 @@ class Dataset:
     @property
     def frame(self) -> pd.DataFrame:
         """The predictors and the outcome in one table. It holds individuals: do not publish it."""
+        if self.kind == "time":
+            return self.features.assign(
+                **{self.time_name: self.outcome["time"], self.outcome_name: self.events}
+            )
         return self.features.assign(**{self.outcome_name: self.outcome})
+
+    @property
+    def kind(self) -> Kind:
+        """The kind of outcome: `classes`, `number` or `time`."""
+        return "classes" if self.classes else "time" if self.outcome.dtype.names else "number"
+
+    @property
+    def events(self) -> np.ndarray | None:
+        """Whether each row is positive, or had the event. None for a number or many classes."""
+        if self.kind == "time":
+            return self.outcome["event"]
+        return self.outcome == 1 if self.binary else None
+
+    @property
+    def values(self) -> np.ndarray:
+        """The outcome as one number a row: of a time to an event, the time."""
+        return self.outcome["time"] if self.kind == "time" else self.outcome
+
+    @property
+    def strata(self) -> np.ndarray:
+        """What folds balance: each row's class, whether it had the event, or 0 for a number."""
+        if self.kind == "time":
+            return self.outcome["event"].astype(int)
+        return self.outcome if self.classes else np.zeros(len(self), dtype=int)
+
+    @property
+    def needed_strata(self) -> dict[int, str]:
+        """The strata without which no model can be fitted, with their names."""
+        return {1: "events"} if self.kind == "time" else dict(enumerate(self.classes))
 
     @property
     def labels(self) -> pd.Series:
@@ -125,11 +171,11 @@ class Dataset:
         return replace(self, features=features, blocks=within(self.blocks, features.columns))
 
     def counts(self) -> pd.DataFrame:
-        """Rows, subjects and rows per class in each cohort."""
+        """Rows, subjects and rows per class or with the event, in each cohort."""
         people = pd.Series(self.subject).groupby(self.cohort)
         table = pd.DataFrame({"Rows": people.size(), "Subjects": people.nunique()})
-        for code, name in enumerate(self.classes):
-            rows = pd.Series(self.outcome == code).groupby(self.cohort).sum()
+        for code, name in self.needed_strata.items():
+            rows = pd.Series(self.strata == code).groupby(self.cohort).sum()
             table.insert(len(table.columns), name, rows, allow_duplicates=True)
         return table.rename_axis(self.cohort_word.capitalize())
 
@@ -142,6 +188,7 @@ class Dataset:
             content.hexdigest(),
             repr((list(self.features.columns), self.classes, self.cohorts, dict(self.blocks))),
             self.outcome,
+            self.horizon,
             self.cohort_codes,
             self.subject,
         )

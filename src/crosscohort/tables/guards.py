@@ -23,6 +23,7 @@ from crosscohort.tables.values import CODES, filled_by_one_value, missing_codes
 
 # Agreement is balanced accuracy. A measurement with an AUC of 0.99 reaches about 0.95.
 VALUE_AGREEMENT, MISSING_AGREEMENT, CORRELATION = 0.95, 0.90, 0.99
+_FEWEST_TIMES, _UNIT_RATIO = 20, 8
 _SCREEN_ROWS, _SCREEN_AGREEMENT, _MOST_ROWS, _CHUNK_CELLS = 60, 0.8, 2000, 500_000
 
 
@@ -73,7 +74,7 @@ def guard(
     if unused:
         data, rows = (d.with_features(d.features.drop(columns=unused)) for d in (data, rows))
     notes += _check_values(rows, columns.drop(unused, errors="ignore"), allow)
-    notes += _check_betrayers(rows, allow)
+    notes += _check_betrayers(rows, allow) + _check_units_of_time(rows)
     return _without_rare_levels(join_copies(replace(data, notes=(*data.notes, *notes))))
 
 
@@ -121,6 +122,21 @@ def _check_betrayers(rows: Dataset, allow: Collection[str]) -> list[str]:
     return [f"Kept on request, though they all but equal the outcome: {listing(betrayers)}."]
 
 
+def _check_units_of_time(rows: Dataset) -> list[str]:
+    """Days under a heading of months change no cohort's C-index, but spoil every risk."""
+    if rows.kind != "time":
+        return []
+    times = pd.Series(rows.values).groupby(rows.cohort)
+    longest = times.max()[times.size() >= _FEWEST_TIMES]
+    usual = longest.quantile(0.5, "lower")
+    return [
+        f"{rows.time_name!r} runs to {end:,.4g} in {name!r}, against {usual:,.4g} in a typical "
+        "cohort. Check that every cohort has the same unit."
+        for name, end in longest.items()
+        if end > _UNIT_RATIO * usual or end < usual / _UNIT_RATIO
+    ]
+
+
 def _without_rare_levels(data: Dataset) -> Dataset:
     features, changed = data.features.copy(deep=False), []
     for name, column in data.features.select_dtypes("category").items():
@@ -141,8 +157,12 @@ def find_betrayers(data: Dataset) -> dict[str, str]:
     features = data.tabular
     if features.empty:
         return {}
-    if not data.classes:
-        return _copies_of_a_number(data)
+    if data.kind == "time":
+        ended = replace(data, outcome=data.strata, classes=("censored", "the event"))
+        of_event = find_betrayers(ended) if np.ptp(data.strata) else {}
+        return of_event | _copies_of_a_number(data, "its rank correlation with the follow-up time")
+    if data.kind == "number":
+        return _copies_of_a_number(data, "their rank correlation")
     found: dict[str, str] = {}
     beyond_chance = np.log(features.shape[1] / FALSE_ALARMS)
     for code in [1] if data.binary else range(len(data.classes)):
@@ -256,12 +276,12 @@ def _correlation(values: np.ndarray, outcome: np.ndarray) -> np.ndarray:
     return np.asarray(xy / np.sqrt(xx * yy))
 
 
-def _copies_of_a_number(data: Dataset) -> dict[str, str]:
+def _copies_of_a_number(data: Dataset, evidence: str) -> dict[str, str]:
     rows = _spread(np.arange(len(data)), 200)
     ranks = data.numeric.iloc[rows].rank()
-    correlation = _correlation(ranks.to_numpy().T, pd.Series(data.outcome[rows]).rank().to_numpy())
+    correlation = _correlation(ranks.to_numpy().T, pd.Series(data.values[rows]).rank().to_numpy())
     is_copy = (np.abs(correlation) >= CORRELATION) & (ranks.count().to_numpy() >= 15)
     return {
-        name: f"their rank correlation is {value:.3f}"
+        name: f"{evidence} is {value:.3f}"
         for name, value in zip(ranks.columns[is_copy], correlation[is_copy], strict=True)
     }

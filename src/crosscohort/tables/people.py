@@ -58,7 +58,7 @@ def repeated_people(
         rows = np.flatnonzero((values >= 0) & (values % -(-len(data) // _MOST_ROWS) == 0))
         case = _Case(
             values[rows],
-            data.outcome[rows] if data.classes else _ranks(pd.Series(data.outcome[rows])),
+            data.outcome[rows] if data.classes else _ranks(pd.Series(data.values[rows])),
             _ranks(probes.iloc[rows].drop(columns=name, errors="ignore")),
             has_classes=bool(data.classes),
             is_label=name in labels,

@@ -22,7 +22,7 @@ def chunks(numbers: pd.DataFrame) -> Iterator[tuple[pd.Index, np.ndarray]]:
 def shuffled(data: Dataset) -> Dataset:
     """The rows in a random order that depends on what they hold, and not on where they stood."""
     hash_array = pd.util.hash_array
-    keys = hash_array(data.outcome) + 3 * hash_array(data.cohort_codes)
+    keys = hash_array(data.values) + 3 * hash_array(data.cohort_codes)
     for names, values in chunks(data.numeric):
         hashes = hash_array(values.ravel()).reshape(values.shape)
         keys += (hash_array(names.astype(str).to_numpy(object)) | np.uint64(1)) @ hashes

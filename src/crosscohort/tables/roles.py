@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from crosscohort.settings import Settings
+from crosscohort.tables.dataset import Kind
 from crosscohort.tables.labels import label_text
 
 
@@ -38,6 +39,14 @@ class Roles(Settings):
     """Three or more outcome values, in place of `positive`, for a multiclass task."""
     continuous: bool = False
     """Predict the outcome as a number."""
+    time: str | None = None
+    """In place of `outcome`: the column of times to the event, or to the end of follow-up."""
+    event: str | None = None
+    """With `time`: 1 if the event happened, and 0 if not. For other codes, give `positive`."""
+    horizon: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """With `time`, and in its unit: predict the risk of the event by then."""
+    specificity: float = Field(default=0.9, gt=0, lt=1)
+    """For two classes: the specificity at which the ROC curve's sensitivity is reported."""
     cohort: str | None = None
     """The column that names each row's study, site or batch."""
     grid: Grid | None = None
@@ -63,6 +72,14 @@ class Roles(Settings):
     """Numeric columns that hold codes. Text columns are always categorical."""
     allow: Names = []
     """Columns to keep although they look like ids, missing-value codes or the outcome."""
+
+    @property
+    def kind(self) -> Kind:
+        return "time" if self.time or self.event else "number" if self.continuous else "classes"
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        return [name for name in (self.outcome, self.time, self.event) if name]
 
     @property
     def text_columns(self) -> frozenset[str]:

@@ -64,7 +64,7 @@ def mean_score(held_out: HeldOut) -> float:
     >>> mean_score(cross_validate(model, data))
     """
     within = held_out.plan.headline == "within_cohort"
-    return held_out.mean_auc if within else auc(held_out.outcome, held_out.probability)
+    return held_out.cohort_mean if within else auc(held_out.outcome, held_out.probability)
 
 
 def usual_variants(model: Any, data: Dataset) -> dict[str, dict[str, Any]]:
@@ -130,7 +130,7 @@ def variant_of(model: Any, changes: Mapping[str, Any], data: Dataset) -> CohortM
     """
     recipe = vary(as_recipe(model), changes, data)
     data.select(recipe.columns)  # A misspelt name is the user's to mend, not a model that failed.
-    return as_estimator(recipe, continuous=not data.classes)
+    return as_estimator(recipe, data.kind)
 
 
 def vary(reference: Recipe, changes: Mapping[str, Any], data: Dataset) -> Recipe:

@@ -95,14 +95,13 @@ class Page(chapter.Page):
         self.chapter.figure("diagnostics", figure, curve_numbers(held_out), caption)
         for name, estimate in held_out.metrics.items():
             self.chapter.fact(words.slug(name), estimate)
-        self.chapter.say(words.calibration(held_out))
+        self.chapter.say(words.calls(held_out, cohort), words.calibration(held_out, cohort))
         if within := held_out.plan.headline == "within_cohort":
             by_cohort = measures.cohort_table(held_out)
-            self.chapter.say(words.drift(by_cohort, cohort))
             self.chapter.table("cohorts", by_cohort, f"{title}, in each held-out {cohort}")
         linear = [one for one in rivals if one.recipe.name == "logistic"][:1]
         table = measures.metrics_table({"Declared model": held_out} | {o.title: o for o in linear})
-        caption = f"{title}: all held-out predictions together, with 95% bootstrap intervals"
+        caption = f"{title}: measured and pooled as the headline is, with 95% intervals"
         self.chapter.table("measures", table, caption, folded=within)
 
     def random_split(self, mixed: HeldOut, held_out: HeldOut, estimates: dict, ax: Axes) -> None:
@@ -135,7 +134,7 @@ class Page(chapter.Page):
                 self.chapter.say(f"A random split would have reported {mixed.out_of_fold}.")
         if self._others:
             table = measures.metrics_table({t.title: one for t, one in self._others.items()})
-            caption = "All held-out predictions together, with 95% bootstrap intervals"
+            caption = "Measured and pooled as the headline is, with 95% intervals"
             self.chapter.table("measures-of-other-tasks", table, caption, folded=True)
         self._replications()
 

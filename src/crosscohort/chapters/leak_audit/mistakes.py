@@ -76,7 +76,7 @@ def _measures(result: HeldOut) -> Callable[[np.ndarray], np.ndarray]:
     outcome, probability, cohort = result.outcome, result.probability, result.cohort
     groups = [np.arange(len(outcome))]
     if result.plan.headline == "within_cohort":
-        groups = [np.flatnonzero(cohort == name) for name in result.cohort_aucs]
+        groups = [np.flatnonzero(cohort == name) for name in result.scored]
     areas = [weighted_auc(outcome[rows], probability[rows]) for rows in groups]
     overall, right = weighted_auc(outcome, probability), result.called == outcome
 

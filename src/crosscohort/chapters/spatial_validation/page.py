@@ -160,7 +160,7 @@ class Page(chapter.Page):
         self.chapter.say(
             f"Leaving out each {region} in turn gives an AUC of {result.headline}, which also",
             f"rewards telling one {region} from another. Within the",
-            f"{words.count(len(within.cohort_aucs), region)} with both classes, it is",
+            f"{words.count(len(within.scored), region)} with both classes, it is",
             f"{within.headline}.",
         )
         self.chapter.fact(f"leave_{words.slug(region)}_out_auc", result.headline)

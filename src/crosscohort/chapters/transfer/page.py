@@ -194,7 +194,7 @@ class Page(chapter.Page):
             local = LocalKFold(sources, random_state=self.study.seed)
             both = cross_validate(without_calibration(model), data, local)
             others = unseen.where(np.isin(unseen.cohort, sources))
-            self._retrained(task, others.mean_auc, both.mean_auc)
+            self._retrained(task, others.cohort_mean, both.cohort_mean)
 
     def conclude(self, pairs: pd.DataFrame) -> None:
         self.chapter.answer(*(text for (t, _), text in self._findings.items() if t is self.task))

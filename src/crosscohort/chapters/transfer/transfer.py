@@ -141,7 +141,7 @@ def recalibration(result: HeldOut, sizes: Sequence[int], draws: int) -> pd.DataF
     >>> recalibration(held_out, [25, 50, 100], draws=200)
     """
     rng, rows = np.random.RandomState(result.seed), []
-    for name in result.cohort_aucs if result.data.binary else []:
+    for name in result.scored if result.data.binary else []:
         own = result.where(result.cohort == name)
         outcome, odds = own.outcome, logit(np.clip(own.score, 1e-6, 1 - 1e-6))
         person = np.unique(own.subject, return_inverse=True)[1]

@@ -142,7 +142,7 @@ class LateFusion(ClassifierMixin, BaseEstimator):
         """A forest, and the class shares that it was trained on."""
         values, codes, weights = rows
         params = {"n_estimators": trees, "min_samples_leaf": leaf, "n_jobs": self.n_jobs}
-        forest = build("random_forest", params, continuous=False, rows=len(codes))
+        forest = build("random_forest", params, kind="classes", rows=len(codes))
         forest.set_params(random_state=self.random_state).fit(values, codes, weights)
         # Threads would add up the trees in any order, and so break ties at random.
         return forest.set_params(n_jobs=1), np.bincount(codes, weights) / weights.sum()

@@ -21,6 +21,7 @@ READERS = {
     "insulin": "crosscohort.datasets.insulin.reader",
     "li2023": "crosscohort.datasets.li2023",
     "listeria": "crosscohort.datasets.listeria",
+    "loris": "crosscohort.datasets.loris",
     "ma2022": "crosscohort.datasets.ma2022",
     "melon": "crosscohort.chapters.methylation.melon",
     "metaibs": "crosscohort.datasets.metaibs",
