@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from crosscohort import format_1, resources
 from crosscohort.chapters.ablation.settings import Ablation
@@ -14,6 +14,7 @@ from crosscohort.chapters.leak_audit.settings import Audit
 from crosscohort.chapters.methylation.settings import Methylation
 from crosscohort.chapters.multiomics_fusion.settings import Fusion
 from crosscohort.chapters.reporting.settings import Reporting
+from crosscohort.chapters.revisions.settings import Revision
 from crosscohort.chapters.sequence_networks.settings import Networks
 from crosscohort.chapters.shap.settings import Shap
 from crosscohort.chapters.spatial_validation.settings import Spatial
@@ -25,6 +26,7 @@ from crosscohort.settings import Settings
 from crosscohort.tables.dataset import KIND_NAMES
 
 FORMAT = 2
+REVISIONS = "16_revisions"
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 # A task that sets one key of a group replaces the study's whole group.
 _ALTERNATIVES = (
@@ -93,6 +95,8 @@ class StudySpec(Design):
     """Also save each figure as PDF and 300 dpi PNG at column widths, in `figures/journal`."""
     tasks: dict[str, TaskSpec] = {}
     """Questions by name; the first is the primary one. Without any, the study is one task."""
+    revisions: dict[str, Revision] = {}
+    """Post hoc variants of the first task, by title. With any, chapter 16 runs too."""
     chapters: list[str] = Field(default=_USUAL_CHAPTERS, validate_default=True)
     """The notebooks to run, by name or number. For a number or a time, 04 is not a default."""
     key_chapter: str = "03_grouped_cv"
@@ -138,8 +142,9 @@ class StudySpec(Design):
 
     @field_validator("chapters")
     @classmethod
-    def _name_chapters(cls, chapters: list[str]) -> list[str]:
-        return sorted({resources.chapter_name(chapter) for chapter in chapters})
+    def _name_chapters(cls, chapters: list[str], info: ValidationInfo) -> list[str]:
+        implied = [REVISIONS] if info.data.get("revisions") else []
+        return sorted({resources.chapter_name(chapter) for chapter in chapters + implied})
 
     @field_validator("key_chapter")
     @classmethod

@@ -21,7 +21,7 @@ from crosscohort.engine.outcomes import outcome_of
 from crosscohort.engine.plan import checked_plan
 from crosscohort.errors import DataUnavailable, UserError, unknown
 from crosscohort.models.recipe import Recipe
-from crosscohort.parameters import Parameters, StudySpec
+from crosscohort.parameters import REVISIONS, Parameters, StudySpec
 from crosscohort.tables.build import build_dataset
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.formats.grid import Form
@@ -112,7 +112,11 @@ class Study:
     @property
     def identity(self) -> dict[str, Any]:
         """Results belong together only if this is the same."""
-        spec = self.spec.model_dump_json()
+        # Revisions are left out, so that adding one leaves every other chapter as it was.
+        chapters = [name for name in self.spec.chapters if name != REVISIONS]
+        spec = self.spec.model_copy(
+            update={"chapters": chapters, "revisions": {}}
+        ).model_dump_json()
         return {
             "study": self.name,
             "data": "simulated" if self.simulated else "real",

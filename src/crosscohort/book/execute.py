@@ -11,6 +11,7 @@ from crosscohort import resources, results
 from crosscohort.cache import digest, libraries_digest, source_digest
 from crosscohort.files import read_json
 from crosscohort.outputs import Outputs
+from crosscohort.parameters import REVISIONS
 from crosscohort.study import Study
 
 _USER_ERRORS = ("UserError", "DataUnavailable")
@@ -49,7 +50,8 @@ def _stamp(study: Study, chapter: str) -> str | None:
     if record is None or not record.get("reusable", True):
         return None
     run = study.parameters
-    settings = study.identity, run.device, str(run.folder.resolve())
+    revisions = study.spec.revisions if chapter == REVISIONS else None
+    settings = study.identity, run.device, str(run.folder.resolve()), revisions
     return digest(repr((record, settings, notebook_code(chapter))), software_digest())
 
 

@@ -12,18 +12,15 @@ from scipy.stats import fisher_exact
 
 from crosscohort import chapter
 from crosscohort.chapters.ablation.variants import variant_of
-from crosscohort.chapters.spatial_validation import maps, operating
-from crosscohort.chapters.spatial_validation.splitters import as_times, without_rows
-from crosscohort.chapters.transfer.transfer import regroup
+from crosscohort.chapters.revisions.revise import folds_among
+from crosscohort.chapters.spatial_validation import maps, operating, requirements
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.leaks import stopped_on_test
 from crosscohort.engine.validation import cross_validate
-from crosscohort.errors import UserError
 from crosscohort.report import words
 from crosscohort.report.plots import estimates_frame
 from crosscohort.tables.dataset import Dataset
 
-MOST_REGIONS = 60
 KM_PER_DEGREE = 111
 F1_MARGIN = 0.02
 
@@ -42,32 +39,14 @@ class Page(chapter.Page):
 
     def __init__(self, opened: chapter.Chapter) -> None:
         super().__init__(opened)
-        self.settings, grid = self.study.spec.spatial, self.task.spec.grid
-        if grid is None or not self.task.data.binary:
-            raise UserError("Spatial validation needs a binary outcome and a `grid`.")
-        self.coordinates = self._numbers([grid.latitude, grid.longitude])
-        self.surface = self._numbers(filter(None, [self.settings.surface]))
-        # From the table itself, since `columns` would merge the dates that few samples share.
-        named = self.task.columns(filter(None, [self.settings.date])).columns
-        self.dates = as_times(self.task.frame[named[0]]) if len(named) else None
-        if self.settings.region:
-            self.regions(self.task.data)
-        self._side = KM_PER_DEGREE * grid.degrees
+        requirements.check(self.study)
+        self.settings = self.study.spec.spatial
+        self.coordinates = requirements.coordinates(self.task)
+        self.dates = requirements.dates(self.task)
+        self.surface = self.task.columns(filter(None, [self.settings.surface]))
+        self._side = KM_PER_DEGREE * (self.task.spec.grid.degrees if self.task.spec.grid else 0)
         self._findings = dict.fromkeys(["distance", "region", "batch"], "")
         self._spills = False
-
-    def _numbers(self, names: Any) -> pd.DataFrame:
-        columns = self.task.columns(names)
-        for name in columns.select_dtypes(exclude="number"):
-            raise UserError(f"Column {name!r} must hold numbers.")
-        return columns
-
-    def regions(self, data: Dataset) -> Dataset:
-        """The data with the column under `spatial.region` as their cohort."""
-        regions = regroup(data, self.task.frame, self.settings.region)
-        if not 2 <= (count := len(regions.cohorts)) <= MOST_REGIONS:
-            raise UserError(f"`spatial.region` needs 2 to {MOST_REGIONS} regions, not {count:,}.")
-        return regions
 
     def map(self, squares: pd.DataFrame, figure: Figure, data: Dataset) -> None:
         halves = maps.halves(self.coordinates.loc[data.features.index], data.outcome)
@@ -228,7 +207,7 @@ class Page(chapter.Page):
         fewer, refits = variant_of(usual.recipe, {"without": names}, data), {"Nothing": usual}
         refits["Those assays"] = cross_validate(fewer, data, usual.plan)
         with self.unless_it_fails("Without those rows"):
-            rest = without_rows(usual.plan, data, zero)
+            rest = folds_among(usual.plan, ~zero)
             refits["Those rows"] = cross_validate(usual.recipe, data, rest)
             refits["Both"] = cross_validate(fewer, data, rest)
         table = [(name, len(refit.rows), refit.headline) for name, refit in refits.items()]

@@ -182,15 +182,6 @@ def as_times(dates: pd.Series) -> pd.Series:
     return dates
 
 
-def without_rows(plan: Plan, data: Dataset, dropped: np.ndarray) -> Plan:
-    """The same folds, with the masked rows on neither side."""
-    folds = [
-        replace(fold, train=fold.train[~dropped[fold.train]], test=fold.test[~dropped[fold.test]])
-        for fold in plan.folds
-    ]
-    return _checked(data, replace(plan, folds=[fold for fold in folds if len(fold.test)]))
-
-
 def _checked(data: Dataset, plan: Plan) -> Plan:
     smallest = min((len(fold.train) for fold in plan.folds), default=0)
     lacks_a_class = data.classes and not trains_on_every_class(data, plan.folds)

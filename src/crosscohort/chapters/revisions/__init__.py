@@ -1,0 +1,1 @@
+"""Chapter 16: Does the result survive a reviewer's requests?"""
