@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.datasets.simulate import simulate_features, simulate_samples
+from crosscohort.parameters import Parameters
+from crosscohort.study import Study
 from crosscohort.tables.build import build_dataset
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Table
@@ -26,3 +28,8 @@ def dataset(frame=None, **roles):
     target = {} if {"classes", "continuous"} & set(roles) else {"positive": "case"}
     frame = cohort_frame() if frame is None else frame
     return build_dataset(Table(frame), Roles.parse(ROLES | target | roles))
+
+
+def study_of(frame, output, **keys):
+    mapping = ROLES | {"positive": "case"} | keys
+    return Study(Parameters.parse({"study": mapping, "output": output, "jobs": 1}), frame)

@@ -214,6 +214,7 @@ class Chapter:
     def export(self, tables: Mapping[str, pd.DataFrame], *, methods: str) -> None:
         """Save a paper's tables as one workbook and as LaTeX, and its methods as text."""
         mark = "SIMULATED " if self.study.simulated else ""
+        tables = {name: _with_index(table) for name, table in tables.items()}
         sheets = {mark + name: _spelt_out(table) for name, table in tables.items()}
         with self._outputs.writing(self.path("tables", "tables.xlsx"), self.name) as scratch:
             write_workbook(sheets, scratch)

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
+from statsmodels.duration.survfunc import survdiff
 from statsmodels.stats.contingency_tables import StratifiedTable
 
-from crosscohort.stats.descriptive import rank_tests, variance_share
+from crosscohort.stats.descriptive import rank_tests, trend_tests, variance_share
+from crosscohort.stats.survival import follow_up
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -42,3 +44,23 @@ def test_many_small_groups_explain_nothing_by_chance():
     assert variance_share(noise, groups) < 0.02
     shifted = stats.zscore(noise + stats.zscore(groups)[:, None])
     assert variance_share(shifted, groups) == pytest.approx(0.5, abs=0.02)
+
+
+def test_the_trend_of_a_number_is_spearmans_correlation():
+    rng = np.random.default_rng(0)
+    outcome = rng.normal(size=200)
+    values = np.c_[(outcome + rng.normal(size=200)).round(), np.ones(200)]
+    found = trend_tests(values, outcome, np.zeros(200))
+    assert found["correlation"][0] == pytest.approx(stats.spearmanr(values[:, 0], outcome)[0])
+    assert found.loc[1].isna().all()
+
+
+def test_the_trend_of_a_time_is_close_to_the_stratified_log_rank_test():
+    rng = np.random.default_rng(0)
+    site, treated = np.arange(900) % 3, rng.random(900) < 0.3 + 0.2 * (np.arange(900) % 3)
+    time, lost = rng.exponential((1 + site) / (1 + 0.3 * treated)), rng.exponential(3, 900)
+    outcome = follow_up(np.minimum(time, lost), time < lost)
+    found = trend_tests(treated[:, None].astype(float), outcome, site)
+    expected, _ = survdiff(outcome["time"], outcome["event"], treated, strata=site)
+    assert found["correlation"][0] > 0
+    assert stats.chi2.isf(found["p"][0], 1) == pytest.approx(expected, rel=0.1)

@@ -100,7 +100,7 @@ def thirds(numbers: pd.Series) -> pd.Categorical:
 
 def mixed_cohorts(data: Dataset) -> list[str]:
     """The cohorts in which outcomes can be compared: with two classes or values, or an event."""
-    if not data.classes and data.kind == "time":
+    if data.kind == "time":
         mixed = pd.Series(data.events).groupby(data.cohort).any()
     else:
         mixed = pd.Series(data.outcome).groupby(data.cohort).nunique() > 1

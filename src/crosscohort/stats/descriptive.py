@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from crosscohort.stats.cox import martingale_residuals
 from crosscohort.stats.multiple_testing import benjamini_hochberg
 
 
@@ -45,7 +46,9 @@ def trend_tests(values: np.ndarray, outcome: np.ndarray, strata: np.ndarray) -> 
     total, variance, largest = np.zeros((3, values.shape[1]))
     for stratum in np.unique(strata):
         own = outcome[rows := strata == stratum]
-        scores = log_rank_scores(own) if own.dtype.names else stats.rankdata(own) / (len(own) + 1)
+        scores = (
+            martingale_residuals(own) if own.dtype.names else stats.rankdata(own) / (len(own) + 1)
+        )
         ranks = stats.rankdata(values[rows], axis=0, nan_policy="omit")
         filled = (known := ~np.isnan(ranks)).sum(axis=0)
         ranks = np.nan_to_num(ranks / (filled + 1) - 0.5)
@@ -57,13 +60,6 @@ def trend_tests(values: np.ndarray, outcome: np.ndarray, strata: np.ndarray) -> 
     total[variance == 0] = np.nan
     p = stats.chi2.sf(total**2 / variance, 1)
     return pd.DataFrame({"correlation": total / largest, "p": p, "q": benjamini_hochberg(p)})
-
-
-def log_rank_scores(outcome: np.ndarray) -> np.ndarray:
-    """Whether each row had the event, less the cumulative hazard by its time."""
-    _, position, leaving = np.unique(outcome["time"], return_inverse=True, return_counts=True)
-    hazard = np.bincount(position, outcome["event"]) / leaving[::-1].cumsum()[::-1]
-    return outcome["event"] - hazard.cumsum()[position]
 
 
 def variance_share(standardised: np.ndarray, groups: np.ndarray) -> float:

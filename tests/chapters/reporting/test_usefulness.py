@@ -1,56 +1,74 @@
+"""Decision curves and subgroups. The data are simulated."""
+
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from crosscohort.chapters.reporting.usefulness import DecisionCurve, subgroups, worst_calibrated
+from crosscohort.chapters.reporting.usefulness import (
+    decision_finding,
+    decision_rows,
+    subgroup_labels,
+    weakest_subgroups,
+)
 from crosscohort.engine.loop import Engine
 from crosscohort.engine.plan import Split, make_plan
 from crosscohort.models.recipe import Recipe
-from tests.samples import dataset
+from crosscohort.stats.auc import Estimate
+from crosscohort.stats.measures import RATIO
+from tests.samples import cohort_frame, dataset
 
 
 @pytest.fixture(scope="module")
 def result():
-    data = dataset()
+    frame = cohort_frame()
+    data = dataset(frame[(frame.cohort != frame.cohort[0]) | (frame.label == "case")])
     return Engine(jobs=1).cross_validate(data, Recipe(name="majority"), make_plan(data, Split(), 0))
 
 
-def scoring(result, score):
-    return replace(result, probability=np.column_stack([1 - score, score]))
+def test_a_decision_curve_rests_on_the_cohorts_behind_the_headline(result):
+    scored = np.isin(result.cohort, list(result.scored))
+    rows = decision_rows(result)
+    assert len(rows) == scored.sum() < len(scored)
+    assert rows["case"].sum() == pytest.approx(result.outcome[scored].mean())
+    assert decision_rows(replace(result, ranks_only=True)).empty
 
 
-def test_numeric_subgroups_are_named_by_their_true_cuts_and_kept_in_order(result):
-    years = pd.Series(2002.0 + np.arange(len(result.data)) % 13).mask(lambda y: y.index == 7)
-    table = subgroups(result, years.to_frame("year"))
-    assert [*zip(table["Subgroup"], table["Rows"], strict=True)] == [
-        ("year: up to 2006", (years <= 2006).sum()),
-        ("year: over 2006, up to 2010", years.between(2007, 2010).sum()),
-        ("year: over 2010", (years > 2010).sum()),
-        ("year: missing", 1),
-    ]
+def test_a_model_that_knows_only_its_training_prevalence_moves_to_the_stated_one(result):
+    rows = decision_rows(result, 0.05)
+    assert rows["case"].sum() == pytest.approx(0.05)
+    assert rows["risk"].to_numpy() == pytest.approx(0.05)
 
 
-def test_the_subgroup_with_shifted_probabilities_is_named(result):
-    site = np.array(["a", "b", "c"])[np.arange(len(result.data)) % 3]
-    shifted = scoring(result, np.where(site[result.rows] == "b", 0.99, result.score))
-    table = subgroups(shifted, pd.DataFrame({"site": site}))
-    assert "“site: b”: its probabilities average 99%" in worst_calibrated(table, "case")
+@pytest.mark.parametrize(
+    ("low", "high", "said"),
+    [
+        (0.2, 0.7, "thresholds of 0.2 to 0.7"),
+        (0.2, 1, "0.2 to 0.99 (the highest tried)"),
+        (0, 0.3, "0.01 (the lowest tried) to 0.3"),
+        (1, 1, "never beats the better of acting on everyone and on no one"),
+    ],
+)
+def test_the_end_of_the_curve_is_not_called_a_limit(low, high, said):
+    thresholds = np.arange(1, 100) / 100
+    gain = 0.1 * ((thresholds >= low) & (thresholds <= high))
+    curve = pd.DataFrame({"Model": gain, "Act on everyone": -1, "Act on no one": 0}, thresholds)
+    assert decision_finding(curve, 0.3).endswith(said)
 
 
-def test_cuts_are_round_and_missing_values_are_never_the_worst_subgroup(result):
-    age = pd.Series(np.random.default_rng(0).uniform(20, 80, len(result.data)))
-    age[::3] = np.nan
-    shifted = scoring(result, np.where(age.isna()[result.rows], 0.99, result.score))
-    table = subgroups(shifted, age.to_frame("age_years"))
-    cut = int(table["Subgroup"][0].removeprefix("age years: up to "))
-    assert table["Rows"][0] == (age <= cut).sum()
-    assert "missing" not in worst_calibrated(table, "case")
+def test_the_worst_subgroup_may_be_the_unrecorded_and_the_unjudged_are_named():
+    cells = {
+        "AUC": [Estimate(0.7), Estimate(0.6), Estimate(0.8), None],
+        RATIO: [Estimate(1.5), Estimate(1.0), Estimate(0.5), None],
+    }
+    table = pd.DataFrame(cells, ["drug: yes", "drug: no", "drug: not recorded", "site: ileum"])
+    ranking, calibration, unjudged = weakest_subgroups(table, "AUC")
+    assert "“drug: no”" in ranking and "“drug: not recorded”" in calibration
+    assert "“site: ileum”" in unjudged
 
 
-def test_a_model_helps_only_at_thresholds_between_its_two_probabilities(result):
-    share = result.outcome.mean()
-    sharp = scoring(result, np.where(result.outcome == 1, 0.705, 0.205))
-    assert DecisionCurve([sharp], share).useful == pytest.approx((0.21, 0.70))
-    assert DecisionCurve([scoring(result, np.full(len(result.rows), share))], share).useful is None
+def test_no_row_is_lost_from_the_subgroups():
+    plates = pd.Series([f"p{at % 20}" for at in range(205)] + [None] * 7, dtype="category")
+    counts = subgroup_labels(plates).value_counts()
+    assert (counts["(other values)"], counts["not recorded"], counts.sum()) == (80, 7, 212)

@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from crosscohort.chapter import Chapter
+from crosscohort.engine.outcomes import Scored, outcome_of
 from crosscohort.report import words
 from crosscohort.report.inventory import (
     FEWEST_DESCRIBED,
@@ -17,14 +18,13 @@ from crosscohort.report.inventory import (
     outcome_groups,
 )
 from crosscohort.report.table_one import as_numbers, summaries
-from crosscohort.stats.auc import Estimate, delong
-from crosscohort.stats.descriptive import log_rank_scores
-from crosscohort.stats.pooling import pool_aucs
+from crosscohort.stats.auc import Estimate
+from crosscohort.stats.cox import martingale_residuals
 from crosscohort.study import Task
 from crosscohort.tables.build import as_labels
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.labels import match_columns
-from crosscohort.tables.privacy import FEWEST_PEOPLE, merge_rare_levels
+from crosscohort.tables.privacy import merge_rare_levels
 
 # Numbers with no more values than this are taken for codes, such as a stage.
 MOST_CODES = 6
@@ -136,7 +136,7 @@ def predicts_alone(data: Dataset, described: pd.DataFrame) -> pd.DataFrame:
             for cohort, rows in column.groupby(cohorts).indices.items()
         }
         scored = {cohort: one for cohort, one in each.items() if one is not None}
-        table[name] = {"Pooled": pool_aucs(list(scored.values())).estimate}
+        table[name] = {"Pooled": outcome_of(data).pool(list(scored.values())).estimate}
         if scored:
             best = max(scored, key=lambda cohort: scored[cohort].estimate().low)
             table[name] |= {"Highest in": best, "There": scored[best].estimate()}
@@ -144,7 +144,7 @@ def predicts_alone(data: Dataset, described: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame([*table.values()], pd.Index(table, name="Column"), columns)
 
 
-def _score_alone(data: Dataset):
+def _score_alone(data: Dataset) -> Scored | None:
     """The headline measure of a linear fit to the one predictor; None if it cannot be measured."""
     column = data.features.iloc[:, 0]
     if len(np.unique(data.subject)) < FEWEST_DESCRIBED:
@@ -156,20 +156,20 @@ def _score_alone(data: Dataset):
     if data.classes:
         target = np.eye(len(data.classes))[data.outcome]
     else:
-        target = log_rank_scores(data.outcome) if data.kind == "time" else data.outcome
+        target = martingale_residuals(data.outcome) if data.kind == "time" else data.outcome
     if design.shape[1] > 3:
-        fitted = cross_val_predict(
-            Ridge(), design, target, groups=data.subject, cv=GroupKFold(FEWEST_PEOPLE)
-        )
+        fitted = cross_val_predict(Ridge(), design, target, groups=data.subject, cv=GroupKFold(5))
     else:
         fitted = Ridge().fit(design, target).predict(design)
     # Rounded, so that rows with one value stay tied.
-    return delong(data.outcome, fitted.reshape(len(data), -1).round(10), data.subject)
+    output = fitted.reshape(len(data), -1).round(10)
+    return outcome_of(data).score(data.outcome, output, data.subject)
 
 
 def give_aways(alone: pd.DataFrame, data: Dataset) -> list[str]:
     """A warning for each of `predicts_alone`'s columns that nearly gives the outcome away."""
-    chance, measure, found = 0.5, "AUC", []
+    kind, found = outcome_of(data), []
+    chance, measure = kind.chance, kind.measure_name
     for name, row in alone.iterrows():
         places = {"": row["Pooled"], f" in {row['Highest in']}": row["There"]}
         for place, estimate in places.items():
@@ -187,7 +187,7 @@ def give_aways(alone: pd.DataFrame, data: Dataset) -> list[str]:
 
 def report_alone(chapter: Chapter, alone: pd.DataFrame, data: Dataset) -> None:
     """Show `predicts_alone`'s table, and say what follows from it."""
-    measure = "AUC"
+    measure = words.sentence_case(outcome_of(data).measure_name)
     if len(shown := alone.dropna(subset="Pooled")):
         columns = ["Pooled", "Highest in", "There"] if has_large_cohorts(data) else ["Pooled"]
         shown = shown[columns].rename(columns={"Pooled": measure, "There": f"{measure} there"})

@@ -118,9 +118,7 @@ class Page(chapter.Page):
             self.chapter.say(
                 "The rows come from a survey, whose weights give the population's prevalence."
             )
-            ax, numbers = survey.prevalence(
-                data, self.task.columns(design.model_dump().values(), data)
-            )
+            ax, numbers = survey.prevalence(data, survey.design_of(design, self.task, data))
             self.chapter.figure("weighted-prevalence", ax, numbers, survey.CAPTION)
             self.chapter.fact("lowest_weighted_prevalence", numbers["Estimate"].min() / 100)
             self.chapter.fact("highest_weighted_prevalence", numbers["Estimate"].max() / 100)

@@ -3,11 +3,13 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
+from crosscohort.chapters.descriptive_statistics.settings import Survey
 from crosscohort.errors import UserError
 from crosscohort.report.plots import estimates_frame, interval_plot
 from crosscohort.report.style import cue
 from crosscohort.stats.auc import Estimate
 from crosscohort.stats.survey import weighted_prevalence
+from crosscohort.study import Task
 from crosscohort.tables.dataset import Dataset
 
 CAPTION = (
@@ -16,17 +18,20 @@ CAPTION = (
 )
 
 
-def prevalence(data: Dataset, design: pd.DataFrame) -> tuple[Axes, pd.DataFrame]:
-    """The positive class's share of each cohort, weighted and not.
-
-    `design` holds each row's weight, stratum and cluster, in that order.
-    """
+def design_of(settings: Survey, task: Task, data: Dataset) -> pd.DataFrame:
+    """Each row's weight, stratum and cluster, in that order."""
+    design = task.columns(settings.model_dump().values(), data)
     if design.shape[1] != 3:
         raise UserError("`survey` needs a different column for the weight, stratum and cluster.")
-    weight = design.columns[0]
-    if not data.binary or design[weight].dtype.kind not in "fi" or (design[weight] < 0).any():
+    weight = design.iloc[:, 0]
+    if not data.binary or weight.dtype.kind not in "fi" or (weight < 0).any():
         raise UserError("`survey` needs a binary outcome, and weights of zero or more.")
-    usable = (design.notna().all(axis=1) & (design[weight] > 0)).to_numpy()
+    return design
+
+
+def prevalence(data: Dataset, design: pd.DataFrame) -> tuple[Axes, pd.DataFrame]:
+    """The positive class's share of each cohort, weighted and not."""
+    usable = (design.notna().all(axis=1) & (design.iloc[:, 0] > 0)).to_numpy()
     weighted, sample = {}, {}
     for name in data.cohorts:
         sample[name] = Estimate(100 * data.outcome[data.cohort == name].mean())

@@ -3,7 +3,8 @@
 The numbers are those of the checklist in Collins et al., BMJ 2024;385:e078378.
 """
 
-import numpy as np
+from collections.abc import Collection
+
 import pandas as pd
 
 from crosscohort.chapters.reporting import methods
@@ -44,22 +45,29 @@ _ITEMS = {
 }
 
 
-def tripod(result: HeldOut, cohort: str, subgroups: list[str]) -> pd.DataFrame:
-    evidence = _evidence(result, cohort, subgroups)
+def tripod(result: HeldOut, tables: Collection[str], external: str | None = None) -> pd.DataFrame:
+    """`tables` names the optional tables that the run made, and `external` is a finding."""
+    evidence = _evidence(result, tables)
+    if external:
+        evidence["12a"] += " A frozen model was also tested on an external cohort."
+        evidence["23a"] += f" {external}"
     rows = [(f"{item} {topic}", evidence.get(item), gap) for item, (topic, gap) in _ITEMS.items()]
     return pd.DataFrame(rows, columns=["Item", "Evidence from this run", "Author to add"])
 
 
-def _evidence(result: HeldOut, cohort: str, subgroups: list[str]) -> dict[str, str]:
-    data, pooled, offered = result.data, result.pooled, result.recipe.offered(result.data)
-    spread = "Variation between them was not estimated."
-    if np.isfinite(pooled.i2):
-        spread = f"I² = {pooled.i2:.0f}%, and τ² = {pooled.tau2:.3f} on the logit scale."
-    missing = offered.isna().to_numpy()
+def _evidence(result: HeldOut, tables: Collection[str]) -> dict[str, str]:
+    data, offered = result.data, result.recipe.offered(result.data)
+    cohort, missing = data.cohort_word, offered.isna().to_numpy()
+    spread = words.heterogeneity(result, cohort) or "Variation between them was not estimated."
     training = sorted(len(fold.train) for fold in result.plan.folds)
     sizes = " to ".join(dict.fromkeys(f"{size:,}" for size in (training[0], training[-1])))
+    subgroups = " See also the table of subgroups." if "Subgroups" in tables else ""
+    measured = [*result.metrics, *(["Net benefit"] if "Decision curve" in tables else [])]
+    participants = (
+        " The participants are also tabulated by cohort." if "Participants" in tables else ""
+    )
     return {
-        "7": "Chapter 01 lists what was changed or dropped after loading.",
+        "7": "The chapter on the data lists what was changed or dropped after loading.",
         "9a": f"{offered.shape[1]:,} candidates; a fold used up to "
         f"{words.count(result.noted('features')[-1], 'column')}.",
         "10": f"{inventory.sample(data)}.",
@@ -68,18 +76,16 @@ def _evidence(result: HeldOut, cohort: str, subgroups: list[str]) -> dict[str, s
         "12b": methods.preprocessing(result),
         "12c": methods.model(result),
         "12d, 23b": f"{words.count(len(data.cohorts), cohort)}. {spread}",
-        "12e": "AUC, the accuracy of the calls and the Brier score."
-        + " Calibration and net benefit." * data.binary,
+        "12e": f"{'; '.join(measured)}. {methods.other_measures(result)}",
         "12f, 24": "None: no held-out outcome changed the model.",
         "12g": "Each row was scored by the model of the fold that held it out.",
-        "13": f"{methods.weighting(result.recipe, cohort)} {methods.calibration(result)}",
+        "13": f"{methods.weighting(result)} {methods.calibration(result)}",
         "15": methods.threshold(result),
-        "16, 20c": f"Chapter 02 compares the predictors between {words.plural(cohort)}.",
+        "16, 20c": f"The chapter on the predictors compares them between {words.plural(cohort)}.",
         "18f": "The parameter file, and the versions under Provenance.",
-        "20a": f"{data.flow[0][1]:,} rows read and {len(data):,} analysed; see chapter 01.",
-        "20b": "Table 1, by class.",
-        "21": f"{sizes} training rows in a fold. Chapter 03 counts each test fold's classes.",
-        "22": "Chapter 08 saves a task's model, as does “crosscohort evaluate --save-model”.",
-        "23a": f"AUC {result.headline}."
-        + f" Subgroups by {words.joined(subgroups)}." * bool(subgroups),
+        "20a": f"{data.flow[0][1]:,} rows were read and {len(data):,} analysed.",
+        "20b": f"Table 1, by outcome.{participants}",
+        "21": f"{sizes} training rows in a fold.",
+        "22": "“crosscohort evaluate --save-model” saves it.",
+        "23a": f"{words.sentence_case(words.a_measure(result))} of {result.headline}.{subgroups}",
     }
