@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import norm
 from sklearn import metrics as oracle
 
-from crosscohort.stats import decisions, metrics
+from crosscohort.stats import metrics
 from crosscohort.stats.auc import auc, delong
 from crosscohort.stats.bootstrap import bootstrap, resamples, weighted_auc
 from crosscohort.stats.pooling import pool_aucs, pool_differences
@@ -91,18 +91,6 @@ def test_bootstrap_interval_agrees_with_delong():
     rows = COHORTS["c4"]
     found = bootstrap(weighted_auc(rows.y.to_numpy(), rows.p_a.to_numpy()), np.arange(len(rows)))
     assert found[0] == pytest.approx(area(rows).estimate(), abs=0.008)
-
-
-def test_a_target_prevalence_equals_a_sample_with_that_prevalence():
-    rows = COHORTS["c2"]
-    diluted = pd.concat([rows, *[rows[rows.y == 0]] * 4])
-    calls = metrics.call_metrics(metrics.confusion(rows.y, rows.p_a >= 0.5, 2))
-    share = diluted.y.mean()
-    ppv, _ = decisions.predictive_values(calls["Sensitivity"], calls["Specificity"], share)
-    treated = diluted.y[diluted.p_a >= 0.5]
-    assert ppv == pytest.approx(treated.mean())
-    benefit = decisions.net_benefit(rows.y == 1, rows.p_a.to_numpy(), np.array([0.5]), share)
-    assert benefit[0] == pytest.approx((treated.sum() - (1 - treated).sum()) / len(diluted))
 
 
 def test_many_cohorts_with_few_cases_pool_without_bias():

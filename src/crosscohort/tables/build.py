@@ -138,8 +138,7 @@ def spelt_as_in_table(roles: Roles, columns: Collection[str]) -> Roles:
     """The roles, with column names that differ only in case or spacing put right."""
     keys = "outcome", "time", "event", "cohort", "subject", "id"
     single = {key: name for key in keys if (name := getattr(roles, key))}
-    several = "predictors", "exclude", "describe", "categorical", "allow"
-    lists = {key: getattr(roles, key) for key in several}
+    lists = {key: getattr(roles, key) for key in ("predictors", "exclude", "categorical", "allow")}
     found = match_columns(chain(single.values(), *lists.values(), roles.where), columns)
     return roles.model_copy(
         update={key: found.get(name, name) for key, name in single.items()}
@@ -318,14 +317,15 @@ def _predictors(
     table: Table, roles: Roles, named: list[str], reserved: Collection[str]
 ) -> tuple[list[str], list[str]]:
     columns = list(table.frame.columns)
-    if clashing := [name for name in roles.predictors if name in (*named, *roles.describe)]:
+    describing = set(match_columns(roles.describe, columns).values())
+    if clashing := [name for name in roles.predictors if name in (*named, *describing)]:
         raise UserError(f"{listing(clashing)} cannot be a predictor and have another role too.")
     candidates = expand(roles.predictors or table.blocks, columns, table.blocks) or columns
     excluded = set(expand(roles.exclude, columns, table.blocks))
     spelt = {match_columns([name], columns).get(name, name) for name in reserved}
     elsewhere = spelt.intersection(candidates) - {*named, *roles.predictors, *excluded}
     origin = {table.attachments.get("stacked")} & set(candidates) - {*named, *roles.predictors}
-    described = set(roles.describe).intersection(candidates) - {*named}
+    described = describing.intersection(candidates) - {*named}
     barred = {*named, *excluded, *elsewhere, *origin, *described}
     if not (predictors := [name for name in candidates if name not in barred]):
         raise UserError("No column is left to use as a predictor.")

@@ -132,7 +132,7 @@ class Page(chapter.Page):
         self.chapter.answer(
             f"{self.variance(people, by_outcome, by_cohort)}.",
             _tally(people, table),
-            f"The largest differences are in {words.joined(clear)}." if len(clear) > 1 else "",
+            f"The difference is largest in {words.joined(clear)}." if clear else "",
         )
         if total == 1:
             return

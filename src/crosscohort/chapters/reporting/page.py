@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from matplotlib.axes import Axes
 
 from crosscohort import chapter
 from crosscohort.chapters.data_preparation import participants
+from crosscohort.chapters.external_scoring.external import ExternalScoring
 from crosscohort.chapters.reporting import checklist, methods, usefulness
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.report import measures, words
@@ -38,10 +38,8 @@ class Page(chapter.Page):
         self._tables: dict[str, pd.DataFrame] = {}
 
     @cached_property
-    def _external(self) -> Any:
-        from crosscohort.chapters.external_scoring.external import external_validation
-
-        return external_validation(self.study)
+    def _external(self) -> HeldOut | None:
+        return ExternalScoring(self.study).revealed if self.study.spec.external else None
 
     def result(self, held_out: HeldOut) -> None:
         cohort, headline = held_out.data.cohort_word, held_out.headline
@@ -53,21 +51,19 @@ class Page(chapter.Page):
         self.chapter.say(words.calls(held_out, cohort), words.calibration(held_out, cohort))
 
     def external(self) -> None:
-        if (validation := self._external) is None:
+        if (tested := self._external) is None:
             self.chapter.say(
                 "This study has no labelled cohort under “external”, so there is none to report."
             )
             return
-        title, tested = self._external_title, validation.held_out
+        title = self._external_title
         self.chapter.fact(f"reported_external_{tested.measure}", tested.headline)
         self._findings["external"] = (
             f"In the external validation on {title}, a frozen model has "
             f"{words.a_measure(tested)} of {tested.headline}."
         )
-        self.chapter.say(validation.verdict)
-        self._tables["External validation"] = table = validation.measures()
+        self._tables["External validation"] = table = measures.metrics_table({"External": tested})
         self.chapter.table("external", table, f"External validation on {title}")
-        self.chapter.bullets(validation.notes)
 
     @property
     def _external_title(self) -> str:
@@ -80,7 +76,7 @@ class Page(chapter.Page):
         text = methods.paragraphs(held_out, rivals, quick=self.study.quick)
         if (settings := self.study.spec.external) and self._external:
             trained = self.study.task(settings.task)
-            text += f"\n\n{methods.external(trained, self._external.held_out, settings.title)}"
+            text += f"\n\n{methods.external(trained, self._external, settings.title)}"
         return text
 
     @staticmethod
