@@ -135,6 +135,7 @@ parts:
   - file: book/manual/own-data
     sections:
     - file: book/manual/other-tables
+    - file: book/manual/reporting
     - file: book/manual/microbiome
     - file: book/manual/reads
     - file: book/manual/insulin

@@ -23,6 +23,10 @@ def init(
     subject: common.Subject = None,
     id: common.Id = None,
     exclude: common.Exclude = None,
+    describe: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Describes people, and is not a predictor; repeatable."),
+    ] = None,
     allow: common.Allow = None,
     categorical: common.Categorical = None,
     model: common.Model = None,
@@ -62,6 +66,7 @@ def init(
         subject_scope=subject_scope,
         id=id,
         exclude=exclude,
+        describe=describe,
         allow=allow,
         categorical=categorical,
     )

@@ -52,6 +52,9 @@ study:
   # Whatever would not be known at prediction, such as stage, treatment or follow-up time.
   # Ids, row numbers and dates are left out anyway.
   exclude: {exclude}
+  # Columns that describe people or how samples were taken, such as age or sampling time. They are
+  # never predictors: they make the participants' table, and are checked for confounding.
+  describe: {describe}
   # Numbers that are really codes, such as 1, 2, 3 for a region.
   categorical: {categorical}
   # Predictors to keep although they look like ids, missing-value codes or the outcome.
@@ -63,7 +66,12 @@ study:
   # Models to set beside it. A constant and a linear baseline are always there.
   compare: []
 
-{reporting}\
+  reporting:
+    # For two classes: the prevalence where the model would be used, such as 0.05.
+    target_prevalence:
+    # Columns whose groups are reported apart, such as [sex, age].
+    subgroups: []
+
   chapters:
 {chapters}
 
@@ -98,14 +106,6 @@ _OUTCOME_KEYS = {
   horizon: {horizon}
 """,
 }
-_REPORTING = """\
-  reporting:
-    # The prevalence where the model would be used, such as 0.05, for PPV and net benefit there.
-    target_prevalence:
-    # Columns whose groups are reported apart, such as [sex, age].
-    subgroups: []
-
-"""
 
 
 def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | None]:
@@ -115,8 +115,9 @@ def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | N
     frame = table.frame
     keys = "outcome", "time", "event", "cohort", "subject", "id"
     roles = {key: getattr(design, key) for key in keys}
-    found = match_columns([*filter(None, roles.values()), *design.exclude], frame.columns)
-    for name in filter(None, roles.values()):
+    named = [*filter(None, roles.values()), *design.describe]
+    found = match_columns([*named, *design.exclude], frame.columns)
+    for name in named:
         if name not in found:
             raise unknown("column", name, frame.columns)
     expand([found.get(name, name) for name in design.exclude], frame.columns, table.blocks)
@@ -138,6 +139,7 @@ def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | N
         "single_cohort": design.single_cohort,
         "subject_scope": design.subject_scope,
         "exclude": design.exclude,
+        "describe": design.describe,
         "categorical": design.categorical,
         "allow": design.allow,
         "model": model or design.model.name,
@@ -152,7 +154,6 @@ def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | N
         data=_block(data),
         chapters=_block(chapters),
         outcome_keys=_OUTCOME_KEYS[design.kind].format(**values, hint=hint),
-        reporting=_REPORTING if design.kind == "classes" else "",
         by_default="the blocks" if table.blocks else "every other column",
         rows=len(frame),
         columns=frame.shape[1],

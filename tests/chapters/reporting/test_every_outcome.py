@@ -59,7 +59,8 @@ def test_each_chapter_answers_for_each_kind_of_outcome(run_chapter, kind, measur
 def test_the_paper_has_the_sensitivity_and_net_benefit_of_the_predictions(folder, run_chapter):
     run_chapter("15_reporting", "binary", times=2)
     result = crosscohort.evaluate(FRAME, **ROLES, positive="case", predictors=NAMES, jobs=1)
-    tables = pd.read_excel(folder / "runs/binary/tables/15-tables.xlsx", None, index_col=0)
+    workbook = folder / "runs/binary/tables/15-tables.xlsx"
+    tables = pd.read_excel(workbook, None, index_col=0, engine="openpyxl")
     sensitivity = tables["Measures"].loc["Sensitivity"].iloc[0]
     assert sensitivity == pytest.approx(result.metrics["Sensitivity"].value)
 

@@ -47,7 +47,7 @@ def test_a_model_that_knows_only_its_training_prevalence_moves_to_the_stated_one
         (0.2, 0.7, "thresholds of 0.2 to 0.7"),
         (0.2, 1, "0.2 to 0.99 (the highest tried)"),
         (0, 0.3, "0.01 (the lowest tried) to 0.3"),
-        (1, 1, "never beats the better of acting on everyone and on no one"),
+        (1, 1, "is no better than acting on everyone or on no one"),
     ],
 )
 def test_the_end_of_the_curve_is_not_called_a_limit(low, high, said):

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 import pandas as pd
 
+from crosscohort import __version__
 from crosscohort.cache import digest
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.models import catalogue
@@ -190,7 +191,7 @@ def paragraphs(result: HeldOut, others: Sequence[HeldOut], *, quick: bool) -> st
     testing += [pooling(result), other_measures(result)]
     if others:
         testing.append(f"The same folds were used for {words.joined(one.title for one in others)}.")
-    testing.append(f"Analyses used crosscohort {version('crosscohort')} with seed {result.seed}.")
+    testing.append(f"Analyses used crosscohort {__version__} with seed {result.seed}.")
     return "\n\n".join(" ".join(filter(None, part)) for part in (design, training, testing))
 
 
@@ -207,7 +208,7 @@ def provenance(results: Sequence[HeldOut]) -> pd.DataFrame:
     used = {each.name for result in results for each in result.recipe.voters()}
     used |= {"lightgbm"} if "blend" in used else set()
     boosters = sorted(used & {"catboost", "lightgbm", "xgboost"})
-    libraries = ["crosscohort", "scikit-learn", "numpy", "scipy", "pandas", *boosters]
+    libraries = ["scikit-learn", "numpy", "scipy", "pandas", *boosters]
     split = words.protocol(primary, primary.data.cohort_word)
     rows = {
         "Data digest": primary.data.digest[:16],
@@ -215,6 +216,7 @@ def provenance(results: Sequence[HeldOut]) -> pd.DataFrame:
         "Fold digest": digest([fold.test for fold in primary.plan.folds])[:16],
         "Seed": str(primary.seed),
         "Back end": words.joined(primary.noted("backends")),
+        "crosscohort": __version__,
         "Python": platform.python_version(),
         "Libraries": ", ".join(f"{name} {version(name)}" for name in libraries),
     }

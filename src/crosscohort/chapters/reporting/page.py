@@ -48,19 +48,23 @@ class Page(chapter.Page):
         self._tables["Measures"] = table = measures.metrics_table({held_out.title: held_out})
         where = f"within each {cohort} and pooled" if held_out.within_cohorts else "on all rows"
         self.chapter.table("measures", table, f"Measured {where}, with 95% intervals")
-        self.chapter.say(words.calls(held_out, cohort), words.calibration(held_out, cohort))
+        self.chapter.say(words.heterogeneity(held_out, cohort))
+        self.chapter.say(words.calls(held_out, cohort))
+        self.chapter.say(words.calibration(held_out, cohort))
 
     def external(self) -> None:
         if (tested := self._external) is None:
-            self.chapter.say(
-                "This study has no labelled cohort under “external”, so there is none to report."
-            )
             return
         title = self._external_title
         self.chapter.fact(f"reported_external_{tested.measure}", tested.headline)
         self._findings["external"] = (
             f"In the external validation on {title}, a frozen model has "
             f"{words.a_measure(tested)} of {tested.headline}."
+        )
+        self.chapter.say(
+            "Cross-validation tests a way of building a model. This study also has an external",
+            "validation, which tests one finished model, unchanged, on people from outside its",
+            "development.",
         )
         self._tables["External validation"] = table = measures.metrics_table({"External": tested})
         self.chapter.table("external", table, f"External validation on {title}")
@@ -137,7 +141,8 @@ class Page(chapter.Page):
         self._tables["Subgroups"] = table = table.filter(order).rename_axis("Subgroup")
         self.chapter.say(*usefulness.weakest_subgroups(table, name))
         caption = "The model within each subgroup. A dash marks what cannot be estimated"
-        self.chapter.table("subgroups", table, caption, folded=False)
+        self.chapter.table("subgroups", table.iloc[:, :5], caption, folded=False)
+        self.chapter.save_table("subgroups", table)
         participants.report_alone(self.chapter, alone, held_out.data)
         self._findings["alone"] = " ".join(participants.give_aways(alone, held_out.data))
 

@@ -71,7 +71,7 @@ def decision_finding(curve: pd.DataFrame, prevalence: float) -> str:
     """A run that reaches the end of the curve is said to be open, since that end is no limit."""
     opening = f"Where {prevalence:.1%} are cases, using the model"
     if (useful := useful_thresholds(curve, prevalence)).empty:
-        return f"{opening} never beats the better of acting on everyone and on no one"
+        return f"{opening} is no better than acting on everyone or on no one"
     low, high = (f"{risk:.2g}" for risk in useful[[0, -1]])
     low += " (the lowest tried)" if useful[0] == curve.index[0] else ""
     high += " (the highest tried)" if useful[-1] == curve.index[-1] else ""
@@ -124,5 +124,8 @@ def weakest_subgroups(table: pd.DataFrame, measure: str) -> list[str]:
             skipped |= dict.fromkeys(f"“{name}”" for name in table.index if name not in known)
     if skipped:
         names = words.joined(skipped) if len(skipped) <= 4 else f"{len(skipped)} other subgroups"
-        sentences.append(f"There is too little to judge {names} by, which may be worse.")
+        sentences.append(
+            f"The model may do worse for {names}, where the tested cohorts hold too few people or cases "
+            "to say."
+        )
     return sentences
