@@ -48,8 +48,8 @@ study:
       value: 0.64, where the commonest class gives 0.624
       fact: accuracy
       why: >-
-        Both pool all held-out calls at a threshold of one half. Several of our studies hold one
-        disease only, and leaving one out tilts the model towards the other.
+        The original counted all held-out calls together. Ours is measured within each study that
+        holds both diseases, and then pooled.
     - measure: Three classes, projects held out
       value: "0.646"
       task: three_class

@@ -28,6 +28,7 @@ _PUBLIC = {
     "report.plots": ["interval_plot"],
     "report.performance": [
         "forest_plot",
+        "diagnostic_plots",
         "roc_plot",
         "precision_recall_plot",
         "calibration_plot",

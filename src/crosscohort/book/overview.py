@@ -33,7 +33,7 @@ class Splits(NamedTuple):
 def splits_of(summary: Summary) -> Splits | None:
     """For the study's first task, if it was tested in unseen cohorts."""
     for name, task in list(summary["tasks"].items())[:1]:
-        ends = ("together", "headline")
+        ends = (measure_of(task), "headline")
         together, random = (fact_of(summary, f"{name}_random_split_{end}") for end in ends)
         if together and random and not task["internal_validation"]:
             return Splits(together, random, headline_of(task), measure_of(task))

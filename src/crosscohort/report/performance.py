@@ -1,5 +1,8 @@
 """Figures of held-out performance. Each takes axes, or makes them, and returns them."""
 
+from collections.abc import Callable
+
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,9 +12,9 @@ from crosscohort.engine.held_out import HeldOut
 from crosscohort.errors import UserError
 from crosscohort.report import words
 from crosscohort.report.plots import AUC_AXIS, draw_heatmap, draw_intervals, new_axes
-from crosscohort.report.style import GREY, VERMILION, cue, short
+from crosscohort.report.style import GREY, VERMILION, WIDTH, cue, short
 from crosscohort.stats import metrics
-from crosscohort.stats.auc import Estimate, auc
+from crosscohort.stats.auc import Estimate
 
 MOST_FOREST_ROWS, MOST_NAMED_LINES = 40, 8
 DOTTED = {"color": GREY, "linestyle": ":", "linewidth": 1, "zorder": 0}
@@ -24,23 +27,30 @@ def forest_rows(result: HeldOut) -> tuple[dict[str, Estimate], dict[str, Estimat
         table = result.by_cohort().dropna(subset=result.measure)
         table = table.nlargest(MOST_FOREST_ROWS, "n").sort_index()
         rows = {
-            f"{short(name, 30)} (n = {n:,})": Estimate(*area)
-            for name, n, _, *area in table.itertuples(index=False)
+            f"{short(name, 30)} ({_size(n, events)})": Estimate(*area)
+            for name, n, events, *area in table.itertuples(index=False)
         }
     else:
         folds = list(enumerate(result.plan.folds))[:MOST_FOREST_ROWS]
         rows = {fold.name: result.where(result.fold == at).out_of_fold for at, fold in folds}
-    summary = {"Headline": result.headline}
+    pooled = result.pooled
+    spread = f" (τ = {pooled.tau:.2f}, I² = {pooled.i2:.0f}%)" if np.isfinite(pooled.tau) else ""
+    summary = {f"{'Pooled' if result.within_cohorts else 'All folds'}{spread}": result.headline}
     if (span := result.pooled.new_cohort) and not result.plan.internal:
         label = f"Expected in a new {result.data.cohort_word}"
         summary[label] = Estimate(result.headline.value, *span)
     return rows, summary
 
 
+def _size(rows: int, events: int | None) -> str:
+    return f"n = {rows:,}" if events is None or pd.isna(events) else f"{events:,} of {rows:,}"
+
+
 def forest_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
     """Draw the measure in each held-out cohort, the headline, and the range for a new cohort.
 
-    Cohorts that are too small to score alone are shown by fold.
+    Each label gives the cohort's events and rows, and the pooled one the heterogeneity. Cohorts
+    that are too small to score alone are shown by fold.
 
     Parameters
     ----------
@@ -69,7 +79,10 @@ def forest_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
     ax = new_axes(ax, 1.3 + 0.26 * len(everything))
     draw_intervals(ax, [*rows.values(), *[blank] * len(summary)], reference=kind.chance)
     draw_intervals(ax, [*[blank] * len(rows), *summary.values()], color=VERMILION, marker="D")
-    draw_intervals(ax, [*everything.values()], [*everything], numbers=".2f", color="none")
+    draw_intervals(ax, [*everything.values()], numbers=".2f", color="none")
+    ax.set_yticks(range(len(everything)), everything)
+    if held_out.within_cohorts and data.events is not None:
+        ax.set_ylabel(f"{words.sentence_case(unit)} (events of rows)")
     ax.axhline(len(rows) - 0.5, color=GREY, linewidth=0.5)
     ax.set(title=f"{data.title}: {finding}", xlabel=axis_label(held_out))
     return ax
@@ -81,12 +94,12 @@ def axis_label(held_out: HeldOut) -> str:
 
 
 def roc_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
-    """Draw the ROC curve of all predictions together, over each held-out cohort's own.
+    """Draw each held-out cohort's ROC curve, or one curve if rows are measured together.
 
     Parameters
     ----------
     held_out : HeldOut
-        With more than two classes, each is set against the rest.
+        With more than two classes, each is set against the rest, and averaged over cohorts.
     ax : Axes, optional
 
     Returns
@@ -98,19 +111,17 @@ def roc_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
     >>> roc_plot(held_out).set_aspect("equal")
     """
     ax = new_axes(ax)
-    for at, (name, positive, score) in enumerate(_contrasts(held_out)):
-        label = f"{short(name, 18)} ({auc(positive, score):.2f})"
-        height = np.r_[0, _curves(positive, score)["ROC"][1]]
-        ax.plot(np.r_[0, GRID], height, label=label, **cue(at, line=True))
-    if held_out.within_cohorts and held_out.data.binary:
-        for at, name in enumerate(list(held_out.scored)[:MOST_FOREST_ROWS]):
-            own = held_out.where(held_out.cohort == name)
-            label = "" if at else f"Each {held_out.data.cohort_word}"
-            curve = _curves(own.outcome == 1, own.score)["ROC"]
-            ax.plot(*curve, color=GREY, linewidth=0.6, zorder=1, label=label)
+    curves = _roc_curves(held_out)
+    for at, (name, height) in enumerate(curves.items()):
+        look = cue(at, line=True) if len(curves) <= MOST_NAMED_LINES else {"color": GREY}
+        ax.plot(np.r_[0, GRID], np.r_[0, height], label=short(name, 18), lw=1.1, **look)
     ax.plot([0, 1], [0, 1], **DOTTED)
-    ax.legend(loc="lower right", frameon=True, edgecolor="none")
-    ax.set(title="ROC (AUC of all rows)", xlabel="1 − specificity", ylabel="Sensitivity")
+    if 1 < len(curves) <= MOST_NAMED_LINES:
+        ax.legend(loc="lower right", fontsize="x-small")
+    title, cohort = "ROC", held_out.data.cohort_word
+    if held_out.within_cohorts:
+        title += f" in each {cohort}" if held_out.data.binary else f", averaged by {cohort}"
+    ax.set(title=title, xlabel="1 − specificity", ylabel="Sensitivity")
     return ax
 
 
@@ -224,17 +235,81 @@ def confusion_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def curve_numbers(result: HeldOut) -> pd.DataFrame:
-    """The numbers behind the ROC, precision-recall, calibration and confusion plots."""
-    curves = [
-        pd.DataFrame({"Panel": panel, "Class": name, "x": x, "y": y})
-        for name, positive, score in _contrasts(result)
-        for panel, (x, y) in _curves(positive, score).items()
+def diagnostic_plots(held_out: HeldOut) -> list[Axes]:
+    """Draw, side by side in a new figure, the plots that suit the kind of outcome.
+
+    They are `roc_plot` for classes or `survival_plot` for a time, and `calibration_plot`. Where
+    rows are measured together, classes also get `precision_recall_plot` and `confusion_plot`.
+
+    Parameters
+    ----------
+    held_out : HeldOut
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    >>> roc, calibration = diagnostic_plots(held_out)
+    >>> calibration.set(xlim=(0, 1), ylim=(0, 1))
+    """
+    plots = _diagnostics(held_out)
+    rows, columns = (2, 2) if len(plots) > 2 else (1, max(len(plots), 1))
+    figure = plt.figure(figsize=(WIDTH, 0.4 + 3 * rows), layout="constrained")
+    if not plots:
+        figure.set_figheight(0.6)
+        figure.suptitle("These scores only rank people, so there is no calibration to draw")
+    return [
+        plot(held_out, figure.add_subplot(rows, columns, at)) for at, plot in enumerate(plots, 1)
     ]
-    points = calibration_points(result).rename(columns={"predicted": "x", "observed": "y"})
-    curves.append(points.rename(columns={"cohort": "Class"}).assign(Panel="Calibration"))
-    cells = _confusion(result).stack().rename_axis(["Class", "x"]).reset_index(name="y")
-    return pd.concat([*curves, cells.assign(Panel="Confusion")], ignore_index=True)
+
+
+def _diagnostics(result: HeldOut) -> list[Callable[[HeldOut, Axes], Axes]]:
+    data, together = result.data, not result.within_cohorts
+    suits = {
+        roc_plot: bool(data.classes),
+        survival_plot: data.kind == "time" and result.called is not None,
+        calibration_plot: not result.ranks_only and (data.kind != "time" or bool(data.horizon)),
+        precision_recall_plot: bool(data.classes) and together,
+        confusion_plot: bool(data.classes) and together and result.called is not None,
+    }
+    return [plot for plot, suited in suits.items() if suited]
+
+
+def curve_numbers(result: HeldOut) -> pd.DataFrame:
+    """The numbers behind `diagnostic_plots`: a `Panel`, a `Line`, `x` and `y`."""
+    plots, lines = _diagnostics(result), []
+    if roc_plot in plots:
+        lines += [("ROC", name, GRID, height) for name, height in _roc_curves(result).items()]
+    if survival_plot in plots:
+        groups = survival_curves(result).groupby("risk_group", sort=False)
+        lines += [("Kaplan-Meier", name, one["time"], one["event_free"]) for name, one in groups]
+    if calibration_plot in plots:
+        groups = calibration_points(result).groupby("cohort")
+        lines += [("Calibration", name, one["predicted"], one["observed"]) for name, one in groups]
+    if precision_recall_plot in plots:
+        for name, positive, score in _contrasts(result):
+            lines.append(("Precision-recall", name, *_curves(positive, score)["Precision-recall"]))
+    if confusion_plot in plots:
+        lines += [
+            ("Confusion", name, row.index, row) for name, row in _confusion(result).iterrows()
+        ]
+    points = [(*line[:2], x, y) for line in lines for x, y in zip(*line[2:], strict=True)]
+    return pd.DataFrame(points, columns=["Panel", "Line", "x", "y"])
+
+
+def _roc_curves(result: HeldOut) -> dict[str, np.ndarray]:
+    """Sensitivity along `GRID`: by cohort for two classes, or else by class."""
+    parts = {"All": result}
+    if result.within_cohorts:
+        parts = {name: result.where(result.cohort == name) for name in result.scored}
+    heights: dict[str, list[np.ndarray]] = {}
+    for cohort, own in parts.items():
+        for name, positive, score in _contrasts(own):
+            line = cohort if result.data.binary else name
+            heights.setdefault(line, []).append(_curves(positive, score)["ROC"][1])
+    return {line: np.mean(each, axis=0) for line, each in heights.items()}
 
 
 def _confusion(result: HeldOut) -> pd.DataFrame:

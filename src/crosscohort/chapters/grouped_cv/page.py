@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from crosscohort import chapter
+from crosscohort.engine.breakdowns import Overstatement
 from crosscohort.engine.cv import RandomRowKFold
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.model import without_calibration
 from crosscohort.engine.validation import compare, cross_validate, cross_validate_each
 from crosscohort.report import measures, words
-from crosscohort.report.performance import curve_numbers, forest_plot, forest_rows
+from crosscohort.report.performance import curve_numbers, diagnostic_plots, forest_plot, forest_rows
 from crosscohort.report.plots import estimates_frame
 from crosscohort.stats.auc import Estimate
 from crosscohort.study import Task
@@ -55,6 +56,7 @@ class Page(chapter.Page):
 
     def discrimination(self, held_out: HeldOut, ax: Axes) -> None:
         self._forest(self.task, held_out, ax)
+        self.chapter.say(words.heterogeneity(held_out, held_out.data.cohort_word))
         self.chapter.say(words.pooled_caution(held_out, held_out.data.cohort_word))
 
     def _forest(self, task: Task, held_out: HeldOut, ax: Axes) -> None:
@@ -67,7 +69,7 @@ class Page(chapter.Page):
         """A title that says where the first model stands among the others."""
         others = comparison.iloc[1:]
         if others["difference"].isna().all():
-            return "With no AUC, the models cannot be compared"
+            return "With no headline, the models cannot be compared"
         if len(better := others.index[others["difference_low"] > 0]):
             return f"{words.joined(better)} did better than the declared model"
         if not len(close := others.index[~(others["difference_high"] < 0)]):
@@ -78,42 +80,57 @@ class Page(chapter.Page):
 
     def comparison(self, comparison: pd.DataFrame, figure: Figure, held_out: HeldOut) -> None:
         caption = "Bars are 95% intervals."
-        if held_out.plan.headline == "within_cohort":
+        if held_out.within_cohorts:
             caption += (
                 f" Each difference is measured within a {held_out.data.cohort_word} and then"
                 " averaged, so it can differ from the gap between the two points on the left."
             )
         self.chapter.figure(f"models-{self.task.name}", figure, comparison, caption)
         for name, area, low, high in comparison.iloc[:, :3].itertuples():
-            self.chapter.fact(f"{words.slug(name)}_auc", Estimate(area, low, high))
+            self.chapter.fact(f"{words.slug(name)}_{held_out.measure}", Estimate(area, low, high))
 
-    def calls(self, held_out: HeldOut, figure: Figure, rivals: Sequence[HeldOut]) -> None:
-        cohort, title = held_out.data.cohort_word, held_out.data.title
-        caption = "All held-out predictions together."
-        if (repeats := len(held_out.rows) // len(np.unique(held_out.rows))) > 1:
-            caption += f" Each row is predicted {repeats} times."
-        self.chapter.figure("diagnostics", figure, curve_numbers(held_out), caption)
+    def calls(self, held_out: HeldOut, axes: Sequence[Axes], rivals: Sequence[HeldOut]) -> None:
+        self._diagnostics("diagnostics", held_out, axes)
         for name, estimate in held_out.metrics.items():
             self.chapter.fact(words.slug(name), estimate)
-        self.chapter.say(words.calls(held_out, cohort), words.calibration(held_out, cohort))
-        if within := held_out.plan.headline == "within_cohort":
-            by_cohort = measures.cohort_table(held_out)
-            self.chapter.table("cohorts", by_cohort, f"{title}, in each held-out {cohort}")
-        linear = [one for one in rivals if one.recipe.name == "logistic"][:1]
+        linear = [one for one in rivals if one.recipe.name in ("logistic", "linear", "cox")][:1]
         table = measures.metrics_table({"Declared model": held_out} | {o.title: o for o in linear})
-        caption = f"{title}: measured and pooled as the headline is, with 95% intervals"
-        self.chapter.table("measures", table, caption, folded=within)
+        caption = "The declared model beside the linear one, with 95% intervals"
+        self.chapter.table("measures", table, caption, folded=True)
 
-    def random_split(self, mixed: HeldOut, held_out: HeldOut, estimates: dict, ax: Axes) -> None:
-        caption = "The same model each time; only the split and the scoring differ."
-        self.chapter.figure("random-split", ax, estimates_frame(estimates, "Protocol"), caption)
+    def _diagnostics(self, name: str, held_out: HeldOut, axes: Sequence[Axes]) -> None:
+        cohort, title = held_out.data.cohort_word, held_out.data.title
+        caption = (
+            "The dotted diagonals mark chance (ROC) and perfect calibration."
+        )
+        if not held_out.data.classes:
+            caption = "Well calibrated predictions lie on the dotted diagonal."
+        if (repeats := len(held_out.rows) // len(np.unique(held_out.rows))) > 1:
+            caption += f" Each row is predicted {repeats} times."
+        for ax in axes[:1]:
+            self.chapter.figure(name, ax, curve_numbers(held_out), caption)
+        self.chapter.say(words.calls(held_out, cohort))
+        self.chapter.say(words.calibration(held_out, cohort))
+        if held_out.within_cohorts:
+            table, caption = measures.cohort_table(held_out), f"{title}, in each held-out {cohort}"
+            self.chapter.table(name.replace("diagnostics", "cohorts"), table, caption)
+
+    def random_split(self, gap: Overstatement, ax: Axes, mixed: HeldOut, held_out: HeldOut) -> None:
+        numbers = estimates_frame(dict(zip(gap._fields, gap, strict=True)), "Protocol")
+        caption = "The lower two rows differ only in the split, and the upper two in the scoring."
+        self.chapter.figure("random-split", ax, numbers, caption)
         if _can_mix(held_out):
-            self.chapter.fact(f"{self.task.name}_random_split_auc", mixed.out_of_fold)
-            self.chapter.fact(f"{self.task.name}_random_split_together", mixed.out_of_fold)
-            self.chapter.fact(f"{self.task.name}_random_split_headline", mixed.headline)
-            self.chapter.say(words.optimism(mixed, held_out, held_out.data.cohort_word))
+            self._overstatement(self.task, mixed, held_out)
         else:
             self.chapter.say("With one cohort and a row per person, it is no mistake here.")
+
+    def _overstatement(self, task: Task, mixed: HeldOut, held_out: HeldOut) -> None:
+        gap, name = Overstatement.of(mixed, held_out), f"{task.name}_random_split"
+        self.chapter.fact(f"{name}_{held_out.measure}", gap.reported)
+        self.chapter.fact(f"{name}_headline", gap.like_for_like)
+        self.chapter.fact(f"{name}_gain_by_split", gap.by_split)
+        self.chapter.fact(f"{name}_gain_by_measure", gap.by_measure)
+        self.chapter.say(words.optimism(mixed, held_out, held_out.data.cohort_word))
 
     def other_tasks(self) -> None:
         """The same steps for the study's other questions, each with its own declared model."""
@@ -130,8 +147,9 @@ class Page(chapter.Page):
             if _can_mix(held_out):
                 cv = RandomRowKFold(5, random_state=self.study.seed)
                 mixed = cross_validate(without_calibration(task.model), task.data, cv)
-                self.chapter.fact(f"{task.name}_random_split_auc", mixed.out_of_fold)
-                self.chapter.say(f"A random split would have reported {mixed.out_of_fold}.")
+                self._overstatement(task, mixed, held_out)
+            if task.data.kind != self.task.data.kind:
+                self._diagnostics(f"diagnostics-{task.name}", held_out, diagnostic_plots(held_out))
         if self._others:
             table = measures.metrics_table({t.title: one for t, one in self._others.items()})
             caption = "Measured and pooled as the headline is, with 95% intervals"
@@ -158,10 +176,11 @@ class Page(chapter.Page):
 
     def conclude(self, held_out: HeldOut, mixed: HeldOut) -> None:
         cohort = held_out.data.cohort_word
-        flattered = f"A random split would have reported {mixed.out_of_fold.value:.2f}."
+        random = Overstatement.of(mixed, held_out).like_for_like.value
+        flattered = f"By the same measure, a random split of rows gives {random:.2f}."
         self.chapter.answer(
             f"{held_out.data.title}: {words.verdict(held_out, cohort)}",
-            flattered if _can_mix(held_out) else "",
+            flattered if _can_mix(held_out) and np.isfinite(random) else "",
             words.poor_calls(held_out),
         )
         self.chapter.say(words.reach(held_out, cohort))
