@@ -97,7 +97,8 @@ def calibration_points(held_out: HeldOut) -> pd.DataFrame:
     if len(held_out.data.classes) > 2:
         outcome, score = held_out.called == outcome, held_out.probability.max(axis=1)
     for name, at in groups.items():
-        count = np.clip(len(np.unique(held_out.rows[at])) // ROWS_PER_POINT, 1, MOST_POINTS)
+        most = MOST_POINTS if len(groups) == 1 else MOST_POINTS // 2  # Or the lines tangle.
+        count = np.clip(len(np.unique(held_out.rows[at])) // ROWS_PER_POINT, 1, most)
         cuts = np.quantile(score[at], np.linspace(0, 1, count + 1)[1:-1])
         for part in pd.Series(at).groupby(np.searchsorted(cuts, score[at])).indices.values():
             rows = at[part]

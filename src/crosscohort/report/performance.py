@@ -11,7 +11,7 @@ from crosscohort.engine.breakdowns import calibration_points, survival_curves
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.errors import UserError
 from crosscohort.report import words
-from crosscohort.report.plots import AUC_AXIS, draw_heatmap, draw_intervals, new_axes
+from crosscohort.report.plots import draw_heatmap, draw_intervals, new_axes
 from crosscohort.report.style import GREY, VERMILION, WIDTH, cue, short
 from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate
@@ -90,7 +90,7 @@ def forest_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
 
 def axis_label(held_out: HeldOut) -> str:
     name = words.sentence_case(held_out.kind.measure_name)
-    return AUC_AXIS.replace("AUC", name).replace("0.5", f"{held_out.kind.chance:g}")
+    return f"{name} with 95% interval (dotted: chance)"
 
 
 def roc_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
@@ -177,7 +177,7 @@ def calibration_plot(held_out: HeldOut, ax: Axes | None = None) -> Axes:
     what = {
         "classes": "share",
         "number": data.outcome_name,
-        "time": f"risk by {data.horizon or 0:g}",
+        "time": f"risk by time {data.horizon or 0:g}",
     }
     title = f"Calibration in each {data.cohort_word}" if held_out.within_cohorts else "Calibration"
     ax.set(title=title, xlabel=f"Predicted {what[data.kind]}", ylabel=f"Observed {what[data.kind]}")

@@ -184,14 +184,14 @@ def calls(result: HeldOut, cohort: str = "cohort") -> str:
     if span := result.range_over_cohorts("Sensitivity"):
         sentence += f" Sensitivity runs from {span[0]:.2f} to {span[1]:.2f}."
     fixed = next(name for name in found if name.startswith("Sensitivity at"))
-    return f"{sentence} {fixed}, a point on the ROC curve and no threshold, is {found[fixed]}."
+    return f"{sentence} {fixed} is {found[fixed]}; that describes the ROC curve, not a cut-off."
 
 
 def calibration(result: HeldOut, cohort: str = "cohort") -> str:
     """The level and the slope. The range comes first, since errors in both directions cancel."""
     if SLOPE not in (found := result.metrics) or not result.scored:
         return ""
-    sentences, by = [], f" by {result.data.horizon:g}" if result.data.horizon else ""
+    sentences, by = [], f" by time {result.data.horizon:g}" if result.data.horizon else ""
     level = {"Mean error": "the mean error", RATIO: f"the ratio of observed to expected events{by}"}
     for name in level.keys() & found.keys():
         if span := result.range_over_cohorts(name):
@@ -221,15 +221,16 @@ def calibration(result: HeldOut, cohort: str = "cohort") -> str:
 def optimism(random: HeldOut, sound: HeldOut, cohort: str) -> str:
     """How much of the gap from a random split's figure to the headline is the split's."""
     gap, sentences = Overstatement.of(random, sound), []
+    name, like, held = sound.kind.measure_name, gap.like_for_like.value, gap.held_out.value
     if np.isfinite(gap.by_split):
         sentences.append(
-            f"Measured as the headline is, a random split gives {gap.like_for_like.value:.2f} "
-            f"against {gap.held_out.value:.2f}: the split adds {gap.by_split:z.2f}."
+            f"Measured in the same way, the {name} is {like:.3f} under a random split and "
+            f"{held:.3f} held out, so the split itself changes it by {gap.by_split:+z.3f}."
         )
     if abs(gap.by_measure) >= 0.005:
         sentences.append(
-            f"Measuring all {plural(cohort)} together, as is usual, adds {gap.by_measure:.2f} and "
-            f"gives {gap.reported.value:.2f}."
+            f"Scoring all {plural(cohort)} together, as is usual, changes it by a further "
+            f"{gap.by_measure:+.3f}, to {gap.reported.value:.3f}."
         )
     mixed, held = (np.mean([len(f.train) for f in one.plan.folds]) for one in (random, sound))
     if mixed > 1.25 * held:
