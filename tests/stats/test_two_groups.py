@@ -36,3 +36,11 @@ def test_missing_p_values_are_not_tests():
     # R: p.adjust(c(0.01, NA, 0.04, 0.03), "BH")
     q = benjamini_hochberg([0.01, np.nan, 0.04, 0.03])
     np.testing.assert_allclose(q, [0.03, np.nan, 0.04, 0.04])
+
+
+@pytest.mark.parametrize("spread", [1e-5, 1e-12])
+def test_values_too_close_for_the_coarse_sort_are_still_ranked_exactly(spread):
+    rng = np.random.default_rng(0)
+    values, positive = 0.5 + spread * rng.random((5, 400)), np.arange(400) % 3 == 0
+    expected = stats.mannwhitneyu(values[:, positive], values[:, ~positive], axis=1)
+    assert compare_groups(values, positive)["u"].tolist() == expected.statistic.tolist()

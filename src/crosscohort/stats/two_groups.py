@@ -13,6 +13,7 @@ COLUMNS = [
     "u",
     "ties",
 ]
+MOST_MOVES = 20  # For each value, beyond which a full sort is quicker than insertion.
 _INFINITE_KEY = np.array(np.inf).view(np.uint64) << np.uint64(1)
 
 
@@ -23,13 +24,14 @@ def compare_groups(values: np.ndarray, positive: np.ndarray, *, jobs: int = 1) -
     """
     labels = np.asarray(positive, dtype=np.uint64)
 
+    order = np.argsort(labels, kind="stable").astype(np.uint32)
+    index_bits = max(len(order) - 1, 1).bit_length()
+
     def summarise(rows: np.ndarray) -> np.ndarray:
-        # Non-negative floats sort as their bits do, so the unused sign bit makes room for the
-        # label. One SIMD sort of integers then replaces an argsort and a gather.
-        keys = rows.view(np.uint64) << np.uint64(1)
-        keys |= labels
-        keys.sort()
-        return _summarise_sorted(keys)
+        # Without AVX-512, NumPy sorts 32-bit keys twice as fast as 64-bit ones.
+        coarse = _coarse_keys(rows, order, index_bits)
+        coarse.sort()
+        return _summarise_sorted(_exact_keys(rows, coarse, order, labels, index_bits))
 
     values = np.ascontiguousarray(values, dtype=np.float64)
     table = dict(zip(COLUMNS, by_rows(summarise, values, jobs).T, strict=True))
@@ -61,6 +63,49 @@ def _mann_whitney(table: dict, values: np.ndarray, positive: np.ndarray) -> np.n
     ]
     p[exact] = np.array(answers)[kind.ravel()]
     return p
+
+
+@numba.njit(nogil=True, cache=True)
+def _coarse_keys(rows: np.ndarray, order: np.ndarray, index_bits: int) -> np.ndarray:
+    """Each value's place in its row's range in the high bits, and in `order` in the low ones."""
+    keys, top = np.empty(rows.shape, np.uint32), float((1 << (32 - index_bits)) - 1)
+    for row in range(len(rows)):
+        values, highest = rows[row], 1.0
+        for value in values:
+            if value > highest:
+                highest = value
+        scale = (top - 1) / highest
+        for at in range(len(order)):
+            level = values[order[at]] * scale
+            keys[row, at] = (np.int64(level if level < top else top) << index_bits) | at
+    return keys
+
+
+@numba.njit(nogil=True, cache=True)
+def _exact_keys(
+    rows: np.ndarray, coarse: np.ndarray, order: np.ndarray, labels: np.ndarray, index_bits: int
+) -> np.ndarray:
+    """Each row in order. Non-negative floats sort as their bits do, and the label takes the
+    place of the sign bit. Values that shared a coarse key are put right by insertion."""
+    keys, bits = np.empty(rows.shape, np.uint64), rows.view(np.uint64)
+    mask = np.uint32((1 << index_bits) - 1)
+    for row in range(len(rows)):
+        out, moves = keys[row], 0
+        for at in range(len(order)):
+            column = order[coarse[row, at] & mask]
+            out[at] = (bits[row, column] << np.uint64(1)) | labels[column]
+        for at in range(1, len(out)):
+            if out[at] < out[at - 1]:
+                key, place = out[at], at
+                while place and out[place - 1] > key:
+                    out[place] = out[place - 1]
+                    place -= 1
+                out[place] = key
+                moves += at - place
+                if moves > MOST_MOVES * len(out):
+                    out.sort()
+                    break
+    return keys
 
 
 @numba.njit(nogil=True, cache=True)
