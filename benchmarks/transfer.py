@@ -32,7 +32,7 @@ DEFAULT, FOREST = "Default", "Plain forest"
 OURS = {DEFAULT: "blend", "random_forest": "random_forest", "microbiome": "microbiome"}
 QUICK, APART = [DEFAULT, FOREST, "Lasso", "LightGBM"], ["FLAML", "DEBIAS-M"]
 GUT_ONLY = ["DEBIAS-M", "microbiome"]
-FEWEST_PER_CLASS, MOST_PEER_SECONDS = 5, 240
+FEWEST_PER_CLASS, MOST_PEER_SECONDS = 5, 120
 
 
 def within_cohort_auc(data: Dataset, plan: Plan, scores: np.ndarray) -> float:

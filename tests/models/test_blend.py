@@ -103,11 +103,9 @@ def test_repeating_a_person_adds_no_weight(rng):
     X[:, 0] += y
     X[1, 0] = -2
     people = np.r_[np.arange(200), np.ones(300, dtype=int)]
-    once, often = (
-        BlendClassifier().fit(X[people], y[people], subjects=subjects).scores_[0].slopes[0, 0]
-        for subjects in (people, None)
-    )
-    assert once > 0 > often
+    for subjects, sign in (people, 1), (None, -1):
+        (score,) = BlendClassifier().fit(X[people], y[people], subjects=subjects).scores_
+        assert np.sign(score.slopes[score.columns == 0]) == sign
 
 
 def test_abundances_are_recognised_and_the_depth_then_does_not_matter(rng):

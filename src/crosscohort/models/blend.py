@@ -5,6 +5,7 @@ shares, and departs from them only as far as held-out training cohorts give stro
 """
 
 from collections.abc import Sequence
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -17,7 +18,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crosscohort.errors import UserError
-from crosscohort.models.blend_members import MEMBERS, MOST_TREE_ROWS, Rows, Score, fit_members
+from crosscohort.models.blend_members import (
+    MEMBERS,
+    MOST_TREE_ROWS,
+    Rows,
+    Score,
+    fit_members,
+    rank_columns,
+)
 from crosscohort.models.calibration import SLOPE_BOUNDS, Calibrator
 from crosscohort.models.standardise import Standardiser, sample
 from crosscohort.models.survival import strata
@@ -94,17 +102,20 @@ class Blend(BaseEstimator):
         self, rows: Rows, target: np.ndarray, folds: list[tuple[np.ndarray, np.ndarray]]
     ) -> tuple[Score, np.ndarray, np.ndarray]:
         """The blend, its members' shares, and its scores for the rows that the folds test."""
-
-        def members(train: np.ndarray, **trees: Any) -> Score:
-            return fit_members(
-                rows, target, train, self.shrinkage, random_state=self.random_state, **trees
-            )
-
-        held_out = np.vstack([members(train, **INNER_TREES)(rows.Z, test) for train, test in folds])
-        shares = _shares(held_out, target, rows, np.concatenate([test for _, test in folds]))
+        trains, tests = zip(*folds, strict=True)
+        everyone = np.arange(len(target))
+        columns, *inner_columns = rank_columns(rows, target, [everyone, *trains])
+        fit = partial(
+            fit_members, rows, target, shrinkage=self.shrinkage, random_state=self.random_state
+        )
+        inner = zip(trains, inner_columns, tests, strict=True)
+        held_out = np.vstack(
+            [fit(train, own, **INNER_TREES)(rows.Z, test) for train, own, test in inner]
+        )
+        shares = _shares(held_out, target, rows, np.concatenate(tests))
         # The trees get as many rounds as their share is worth.
         rounds = max(round(self.max_rounds * shares[-1]), INNER_TREES["n_estimators"])
-        final = members(np.arange(len(target)), n_estimators=rounds, learning_rate=0.07)
+        final = fit(everyone, columns, n_estimators=rounds, learning_rate=0.07)
         return final.times(shares[:, None]), shares, held_out @ shares
 
     def _validated(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -122,8 +133,7 @@ class Blend(BaseEstimator):
     def _standardised(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **_NUMBERS_OR_GAPS)
-        # In single precision, a product's rounding depends on how many rows are scored.
-        return self.standardiser_.transform(X).astype(float)
+        return self.standardiser_.transform(X)
 
     def _output(self, X: Any) -> np.ndarray:
         Z = self._standardised(X)

@@ -21,7 +21,7 @@ class Entry:
     classifier: str | None = None
     regressor: str | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
-    input: Literal["scaled", "unscaled", "raw"] = "unscaled"
+    input: Literal["scaled", "unscaled", "with_gaps", "raw"] = "unscaled"
     """`raw` models get the predictors as they are, and prepare them themselves."""
     grid: Mapping[str, list[Any]] = field(default_factory=dict)
     """Tuned on inner folds unless the recipe says otherwise."""
@@ -58,6 +58,7 @@ CATALOGUE = {
         "Ridge and trees",
         "crosscohort.models.blend:BlendClassifier",
         "crosscohort.models.blend:BlendRegressor",
+        input="with_gaps",
         calibrated=True,
         survival="crosscohort.models.blend:BlendSurvival",
     ),

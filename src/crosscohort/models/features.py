@@ -82,8 +82,9 @@ class Features(BaseEstimator):
 
             self.batch_ = CohortCorrection(method=recipe.batch, transductive=recipe.transductive)
             matrix = self.batch_.fit(matrix, data.cohort).transform(matrix, data.cohort)
-        mean = np.nanmean if needs == "with_gaps" else np.mean
-        self.means_ = mean(matrix, axis=0, dtype=float)
+        self.means_ = matrix.mean(axis=0, dtype=float)
+        gappy = np.isnan(self.means_)
+        self.means_[gappy] = np.nanmean(matrix[:, gappy], axis=0, dtype=float)
         if recipe.select_l1:
             self.keep(chosen := l1_selection(matrix, data, recipe.select_l1, self.seed))
             matrix = matrix[:, chosen]

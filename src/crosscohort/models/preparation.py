@@ -56,7 +56,7 @@ class Preparation(BaseEstimator):
     @classmethod
     def of(cls, recipe: Recipe, *, scale: bool) -> Self:
         return cls(
-            impute="none" if recipe.input == "with_gaps" else recipe.impute,
+            impute=recipe.impute,
             method=recipe.transform,
             relative=recipe.relative,
             min_prevalence=recipe.min_prevalence,
@@ -77,8 +77,11 @@ class Preparation(BaseEstimator):
         }
         numbers = self._numbers(X)
         # The median of a few values would be stored, and is somebody's own.
-        numbers[:, (~np.isnan(numbers)).sum(axis=0) < min(FEWEST_PEOPLE, len(X))] = np.nan
-        self._fit_imputation(numbers)
+        if (scarce := len(X) - np.isnan(numbers).sum(axis=0) < min(FEWEST_PEOPLE, len(X))).any():
+            numbers = np.array(numbers, order="F")
+            numbers[:, scarce] = np.nan
+        if not self.keep_gaps:
+            self._fit_imputation(numbers)
         numbers = self._imputed(numbers)
         self.abundance_, names = None, self.numeric_
         if self.method != "raw" or self.relative or self.min_prevalence:
@@ -105,14 +108,14 @@ class Preparation(BaseEstimator):
             squares = np.einsum("ij,ij->j", matrix, matrix, dtype=float)
             self.deviation_ = np.sqrt(squares / len(matrix)).astype(np.float32)
             matrix /= self.deviation_
-        return self._with_gaps(matrix, X) if self.keep_gaps else matrix
+        return matrix
 
     def transform(self, X: pd.DataFrame) -> np.ndarray:
         matrix = self._varying(self._assembled(self._imputed(self._numbers(X)), X))
         if self.scale:
             matrix -= self.mean_
             matrix /= self.deviation_
-        return self._with_gaps(matrix, X) if self.keep_gaps else matrix
+        return matrix
 
     @property
     def notes(self) -> list[str]:
@@ -128,15 +131,11 @@ class Preparation(BaseEstimator):
             note += f" Not taxa, so predictors as they stand: {listing(names[~amounts], 20)}."
         return [note]
 
-    def _with_gaps(self, matrix: np.ndarray, X: pd.DataFrame) -> np.ndarray:
-        """Put missing numbers back, for a pipeline that has an imputer of its own."""
-        gaps = np.isnan(self._numbers(X))[:, self.varies_[: len(self.numeric_)]]
-        matrix[:, : gaps.shape[1]][gaps] = np.nan
-        return matrix
-
     def _numbers(self, X: pd.DataFrame) -> np.ndarray:
         numbers = X if X.columns.tolist() == self.numeric_ else X[self.numeric_]
-        return np.array(numbers.to_numpy(), dtype=self.dtype, order="F")
+        # Nothing is written to numbers that keep their gaps, so a large table needs no copy.
+        copy = None if self.keep_gaps and not self.scale else True
+        return np.array(numbers.to_numpy(), dtype=self.dtype, order="F", copy=copy)
 
     def _fit_imputation(self, numbers: np.ndarray) -> None:
         # Sorting puts NaN last, and is many times faster than nanmedian.
@@ -153,7 +152,7 @@ class Preparation(BaseEstimator):
             self.neighbours_.fit((numbers - self.medians_) / self.spread_)
 
     def _imputed(self, numbers: np.ndarray) -> np.ndarray:
-        if self.impute == "none":
+        if self.keep_gaps:
             return numbers
         missing, filling = np.isnan(numbers), self.medians_
         if self.impute == "knn" and missing.any():

@@ -173,11 +173,12 @@ class Recipe(Settings):
         """
         if custom.column_choices(self.estimator):
             return "raw"
-        if (pipeline := custom.pipeline_in(self.estimator)) is None:
-            return entry(self.name).input
+        needs = entry(self.name).input
+        if (pipeline := custom.pipeline_in(self.estimator)) is not None:
+            needs = "with_gaps" if custom.imputes(pipeline) else "unscaled"
         filled = any(getattr(self, step) for step in _FILLING)
         filled |= self.impute == "knn" or self.transform != "raw"
-        return "with_gaps" if custom.imputes(pipeline) and not filled else "unscaled"
+        return "unscaled" if needs == "with_gaps" and filled else needs
 
     @property
     def patience(self) -> int | None:

@@ -55,7 +55,10 @@ class Standardiser(BaseEstimator):
         return self._scaled(Z)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return self._scaled(np.nan_to_num(self._logged(X) - self.means_, copy=False))
+        Z = self._logged(X)
+        Z -= self.means_
+        np.copyto(Z, 0, where=np.isnan(Z))
+        return self._scaled(Z)
 
     def _judge(self, X: np.ndarray, names: Sequence[str] | None) -> None:
         labels = pd.Index([f"x{at}" for at in range(X.shape[1])] if names is None else names)
@@ -77,6 +80,8 @@ class Standardiser(BaseEstimator):
 
     def _logged(self, X: np.ndarray) -> np.ndarray:
         Z, logged = np.array(X, dtype=np.float32, order="F"), self.offsets_ > 0
+        if not logged.any():
+            return Z
         np.maximum(Z, 0, out=Z, where=logged)
         if self.taxa_.any():
             totals = Z.sum(axis=1, dtype=float, where=self.taxa_ & (Z > 0), keepdims=True)
