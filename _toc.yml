@@ -142,6 +142,7 @@ parts:
   - file: book/manual/saved-models
     sections:
     - file: book/manual/serve
+  - file: book/manual/validate
   - file: book/manual/parameters
   - file: book/manual/commands
   - file: book/manual/python

@@ -17,6 +17,7 @@ LAYERS = [
     "report saved",
     "parameters study",
     "api chapter",
+    "validation",
     "chapters",
     "book serve",
     "cli __main__",

@@ -8,6 +8,8 @@ __version__ = "0.2.0"
 # By module. Each is imported on first use, so that `crosscohort --help` loads no model library.
 _PUBLIC = {
     "api": ["evaluate", "saved_model"],
+    "validation.frozen": ["validate"],
+    "validation.result": ["Validation"],
     "saved": ["load_model"],
     "chapter": ["open_chapter", "Chapter"],
     "study": ["Study", "Task"],

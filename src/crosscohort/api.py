@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from pydantic import TypeAdapter
 
+from crosscohort.engine.against import Against, against
 from crosscohort.engine.design import Design
 from crosscohort.engine.held_out import HeldOut, Metric
 from crosscohort.engine.loop import Engine, Job
@@ -17,6 +18,7 @@ from crosscohort.engine.plan import make_plan
 from crosscohort.engine.summary import as_json, notes
 from crosscohort.errors import UserError
 from crosscohort.parameters import Parameters
+from crosscohort.report.against import sentence
 from crosscohort.report.measures import model_table
 from crosscohort.report.words import verdict
 from crosscohort.stats.auc import Estimate
@@ -27,8 +29,9 @@ from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.formats.grid import Form
 from crosscohort.tables.frames import tidy_frame
 from crosscohort.tables.labels import match_columns
-from crosscohort.tables.roles import Names
+from crosscohort.tables.roles import Names, Roles
 from crosscohort.tables.row_ids import id_columns, with_ids
+from crosscohort.tables.scores import existing_scores
 from crosscohort.tables.table import Table
 
 if TYPE_CHECKING:
@@ -36,35 +39,16 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
-    """What `evaluate` returns. Printing it gives the verdict and the notes.
-
-    Attributes
-    ----------
-    headline : Estimate
-        The AUC, correlation or C-index in unseen cohorts, as (value, low, high).
-    cohorts : pandas.DataFrame
-        Each cohort's rows, events and measure, with its 95% interval.
-    metrics : dict
-        Calls, calibration, errors and your own `metrics`, measured within cohorts and pooled.
-    predictions : pandas.DataFrame
-        Each row's held-out probability, prediction or risk, in input order, with its id.
-    comparison : pandas.DataFrame
-        The baselines on the same folds, and the model's paired gain over each.
-
-    Examples
-    --------
-    >>> result = crosscohort.evaluate(frame, outcome="status", positive="case", cohort="site")
-    >>> result.cohorts.sort_values("auc")
-    >>> result.save("model")
-    """
+class Result:
+    """What `evaluate` and `validate` share."""
 
     held_out: HeldOut
     table: Table
-    design: Design
-    engine: Engine
+    design: Roles
+    _: KW_ONLY
     prevalence: float | None = None
     own_metrics: Mapping[str, Metric] = field(default_factory=dict)
+    against: Mapping[str, Against] = field(default_factory=dict)
 
     @property
     def headline(self) -> Estimate:
@@ -99,6 +83,55 @@ class Evaluation:
         # A reader may have dropped rows, and the index keeps their places in the file.
         return with_ids(found.assign(row=ids.index), ids, len(found.columns))
 
+    @property
+    def notes(self) -> list[str]:
+        """Whatever was dropped, merged, assumed or left unmeasured."""
+        return [
+            *notes(self.held_out),
+            *(note for one in self.against.values() for note in one.notes),
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        """The object that `crosscohort evaluate --json` prints."""
+        summary = self.held_out.summary()
+        summary["metrics"] |= {name: as_json(estimate) for name, estimate in self._own.items()}
+        if values := {name.lower(): as_json(e) for name, e in self._predictive_values.items()}:
+            summary["predictive_values"] = {"prevalence": self.prevalence} | values
+        if self.against:
+            summary["against"] = {name: one.summary() for name, one in self.against.items()}
+        return summary | {"notes": self.notes}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Result):
+    """What `evaluate` returns. Printing it gives the verdict and the notes.
+
+    Attributes
+    ----------
+    headline : Estimate
+        The AUC, correlation or C-index in unseen cohorts, as (value, low, high).
+    cohorts : pandas.DataFrame
+        Each cohort's rows, events and measure, with its 95% interval.
+    metrics : dict
+        Calls, calibration, errors and your own `metrics`, measured within cohorts and pooled.
+    predictions : pandas.DataFrame
+        Each row's held-out probability, prediction or risk, in input order, with its id.
+    comparison : pandas.DataFrame
+        The baselines on the same folds, and the model's paired gain over each.
+    against : dict
+        For each existing score: the paired `difference`, its `cohorts`, and the `gain` from adding
+        the predictors to it.
+
+    Examples
+    --------
+    >>> result = crosscohort.evaluate(frame, outcome="status", positive="case", cohort="site")
+    >>> result.cohorts.sort_values("auc")
+    >>> result.save("model")
+    """
+
+    design: Design
+    engine: Engine
+
     @cached_property
     def comparison(self) -> pd.DataFrame:
         """The baselines on the same folds, and the model's paired gain over each."""
@@ -107,14 +140,6 @@ class Evaluation:
         results = self.engine.run([Job(mine.data, recipe, mine.plan) for recipe in others])
         table = model_table([mine, *results]).set_axis(["model", mine.measure, "gain"], axis=1)
         return table[1:].reset_index(drop=True)
-
-    def summary(self) -> dict[str, Any]:
-        """The object that `crosscohort evaluate --json` prints."""
-        summary = self.held_out.summary()
-        summary["metrics"] |= {name: as_json(estimate) for name, estimate in self._own.items()}
-        if values := {name.lower(): as_json(e) for name, e in self._predictive_values.items()}:
-            summary["predictive_values"] = {"prevalence": self.prevalence} | values
-        return summary
 
     def save(self, folder: Path | str) -> "SavedModel":
         """Fit on all rows, and save the model with its held-out performance.
@@ -142,7 +167,8 @@ class Evaluation:
         return save_model(Path(folder), model, result, table=self.table, roles=self.design)
 
     def __repr__(self) -> str:
-        return "\n".join([verdict(self.held_out, self.design.cohort_word), *notes(self.held_out)])
+        compared = map(sentence, self.against.values())
+        return "\n".join([verdict(self.held_out, self.design.cohort_word), *compared, *self.notes])
 
 
 def evaluate(
@@ -209,7 +235,7 @@ def evaluate(
     device : {"auto", "cpu", "cuda"}, default "auto"
         Where models are fitted.
     **design
-        Other keys of a parameter file: `negative`, `classes`, `specificity`, `split` and so on;
+        Other keys of a parameter file: `against`, `negative`, `classes`, `split` and so on;
         also `rename`, `recode` and `derive`.
 
     Returns
@@ -262,13 +288,17 @@ def evaluate_table(
         seed=checked.seed, jobs=checked.jobs, device=checked.device, offline=checked.offline
     )
     data = build_dataset(table, design, reserved=set(filter(None, [design.split.column])))
-    _check_measures(data, design, prevalence, metrics := metrics or {})
+    check_measures(data, design, prevalence, metrics := metrics or {})
     plan = make_plan(data, design.split, checked.seed, table.frame)
+    scores = existing_scores(table, design, data)
     held_out = engine.cross_validate(data, design.model, plan)
-    return Evaluation(held_out, table, design, engine, prevalence, metrics)
+    others = {str(one.name): against(held_out, one, engine) for one in scores}
+    return Evaluation(
+        held_out, table, design, engine, prevalence=prevalence, own_metrics=metrics, against=others
+    )
 
 
-def _check_measures(data: Dataset, design: Design, prevalence: Any, metrics: Any) -> None:
+def check_measures(data: Dataset, design: Roles, prevalence: Any, metrics: Any) -> None:
     """Before anything is fitted."""
     if not data.binary and (prevalence is not None or "specificity" in design.model_fields_set):
         raise UserError("`prevalence` and `specificity` need an outcome with two classes.")
@@ -278,7 +308,7 @@ def _check_measures(data: Dataset, design: Design, prevalence: Any, metrics: Any
         raise UserError('Give `metrics` as names and functions: {"Log loss": log_loss}.')
 
 
-def saved_model(task: Task) -> "SavedModel":
+def saved_model(task: Task, held_out: HeldOut | None = None) -> "SavedModel":
     """Fit a task's model on all its rows, save it, and read it back as anyone else would.
 
     The folder is `models/TASK` in the study's output. If it holds this model already, nothing is
@@ -288,6 +318,8 @@ def saved_model(task: Task) -> "SavedModel":
     ----------
     task : Task
         One of a study's tasks, from `Study.task`.
+    held_out : HeldOut, optional
+        A cross-validation, whose model and rows are used in place of the declared ones.
 
     Returns
     -------
@@ -302,17 +334,16 @@ def saved_model(task: Task) -> "SavedModel":
     from crosscohort.saved import SavedModel, load_model, save_model
     from crosscohort.saved.folder import announced, same_model
 
-    folder, held_out = model_folder(task), task.held_out()
+    folder, held_out = model_folder(task), held_out or task.held_out()
+    data, recipe = held_out.data, held_out.recipe
     source: Any = {"table": task.table, "roles": task.spec, "simulated": task.study.simulated}
     with suppress(UserError):
         model = load_model(folder)
         # Held-out performance moves with the seed, the code and the libraries.
-        if (model.manifest.data_hash, model.predictor.recipe) == (
-            task.data.digest,
-            task.recipe,
-        ) and same_model(model, SavedModel.of(model.predictor, held_out, **source)):
+        is_same = (model.manifest.data_hash, model.predictor.recipe) == (data.digest, recipe)
+        if is_same and same_model(model, SavedModel.of(model.predictor, held_out, **source)):
             return announced(model, folder)
-    saved = save_model(folder, task.study.engine.fit(task.data, task.recipe), held_out, **source)
+    saved = save_model(folder, task.study.engine.fit(data, recipe), held_out, **source)
     return replace(load_model(folder), earlier=saved.earlier)
 
 

@@ -175,7 +175,7 @@ class Chapter:
 
     def save_table(self, name: str, frame: pd.DataFrame) -> None:
         """Save aggregates that a cell has already shown. A named index becomes a column."""
-        self._write_frame(_spelt_out(_with_index(frame)), "tables", name)
+        self._write_frame(spelt_out(_with_index(frame)), "tables", name)
 
     def figure(
         self,
@@ -202,7 +202,7 @@ class Chapter:
             self.rows(name, numbers)
             markup = html.figure_caption(title, caption)
         else:
-            path = self._write_frame(_rounded(_spelt_out(numbers)), "figures", name)
+            path = self._write_frame(_rounded(spelt_out(numbers)), "figures", name)
             markup = html.figure_caption(title, caption, path.name, path.read_bytes())
         brief = not row_level and len(numbers) <= MOST_FIGURE_ROWS_RECORDED
         self._show(markup, title=title, caption=caption, figure=_values(numbers) if brief else None)
@@ -215,7 +215,7 @@ class Chapter:
         """Save a paper's tables as one workbook and as LaTeX, and its methods as text."""
         mark = "SIMULATED " if self.study.simulated else ""
         tables = {name: _with_index(table) for name, table in tables.items()}
-        sheets = {mark + name: _spelt_out(table) for name, table in tables.items()}
+        sheets = {mark + name: spelt_out(table) for name, table in tables.items()}
         with self._outputs.writing(self.path("tables", "tables.xlsx"), self.name) as scratch:
             write_workbook(sheets, scratch)
         for name, table in tables.items():
@@ -311,7 +311,7 @@ def _values(frame: pd.DataFrame) -> dict[str, Any]:
     return dict(json.loads(frame.to_json(orient="split", index=False, double_precision=15)))
 
 
-def _spelt_out(frame: pd.DataFrame) -> pd.DataFrame:
+def spelt_out(frame: pd.DataFrame) -> pd.DataFrame:
     """Each column of Estimates as three of numbers."""
     parts = []
     for name, column in frame.items():

@@ -16,6 +16,7 @@ COMMANDS = (
     "init",
     "check",
     "predict",
+    "validate",
     "serve",
     "tetramers",
     "download",

@@ -25,6 +25,7 @@ def evaluate(
     subject: common.Subject = None,
     id: common.Id = None,
     exclude: common.Exclude = None,
+    against: common.Against = None,
     model: common.Model = None,
     preset: common.Preset = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
@@ -88,6 +89,7 @@ def evaluate(
         subject_scope=subject_scope,
         id=id,
         exclude=exclude,
+        against=against,
         predictors=predictor,
         allow=allow,
         categorical=categorical,
@@ -118,7 +120,7 @@ def evaluate(
 
 
 def _print(result: "Evaluation") -> None:
-    from crosscohort.report import words
+    from crosscohort.report import against, words
     from crosscohort.report.html import as_text, cell_text
     from crosscohort.stats.auc import Estimate
 
@@ -141,6 +143,8 @@ def _print(result: "Evaluation") -> None:
         print_table(["Measure", "Estimate (95% interval)", "Range over cohorts"], rows)
     columns = ["Baseline", measure, f"Gain of {held_out.title}"]
     print_table(columns, as_text(result.comparison).to_numpy().tolist())
+    for found in result.against.values():
+        console.print(against.sentence(found))
     for note in summary["notes"]:
         console.print(f"Note: {note}")
 

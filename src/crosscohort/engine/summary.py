@@ -39,7 +39,7 @@ def summarise(result: "HeldOut") -> dict[str, Any]:
             for name, n, events, *estimate in result.by_cohort().to_numpy(object).tolist()
         ],
         "metrics": {
-            _key(name): as_json(estimate) | {"range": _pair(result.range_over_cohorts(name))}
+            metric_key(name): as_json(estimate) | {"range": _pair(result.range_over_cohorts(name))}
             for name, estimate in list(result.metrics.items())[1:]
         },
         "model_title": recipe.title,
@@ -87,7 +87,7 @@ def _pooled(pooled: Pooled) -> dict[str, Any]:
     return as_json(pooled.estimate) | spread
 
 
-def _key(name: str) -> str:
+def metric_key(name: str) -> str:
     """`R²` is `r2`, and `Observed / expected` is `observed_expected`."""
     return re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name).lower()).strip("_")
 

@@ -86,12 +86,13 @@ def build_dataset(
     for name in problems.keys() & set(columns):
         if table.frame[name].dtype.kind == "f":
             raise UserError(problems[name])
-    others = _others(table, roles, {*named, *columns, *reserved, *problems}) if guarded else []
+    taken = {*named, *columns, *reserved, *problems, *roles.against}
+    others = _others(table, roles, taken) if guarded else []
     chosen = table.frame[columns + others]
     if len(rows.frame) < len(chosen):
         chosen = chosen.iloc[rows.frame.index]
     features, typing_notes = _typed(chosen, coded, quiet=others)
-    cohort = _cohorts(rows.frame, roles)
+    cohort = _cohorts(rows.frame, roles, needs_two=guarded)
     subject, subject_notes = _subjects(rows.frame, roles, cohort)
     misspelt = [
         f"The cohort {small!r} is named almost like {large!r}. If they are one, correct the "
@@ -138,7 +139,8 @@ def spelt_as_in_table(roles: Roles, columns: Collection[str]) -> Roles:
     """The roles, with column names that differ only in case or spacing put right."""
     keys = "outcome", "time", "event", "cohort", "subject", "id"
     single = {key: name for key in keys if (name := getattr(roles, key))}
-    lists = {key: getattr(roles, key) for key in ("predictors", "exclude", "categorical", "allow")}
+    several = "predictors", "exclude", "against", "categorical", "allow"
+    lists = {key: getattr(roles, key) for key in several}
     found = match_columns(chain(single.values(), *lists.values(), roles.where), columns)
     return roles.model_copy(
         update={key: found.get(name, name) for key, name in single.items()}
@@ -318,7 +320,8 @@ def _predictors(
 ) -> tuple[list[str], list[str]]:
     columns = list(table.frame.columns)
     describing = set(match_columns(roles.describe, columns).values())
-    if clashing := [name for name in roles.predictors if name in (*named, *describing)]:
+    never = {*named, *describing, *roles.against}
+    if clashing := [name for name in roles.predictors if name in never]:
         raise UserError(f"{listing(clashing)} cannot be a predictor and have another role too.")
     candidates = expand(roles.predictors or table.blocks, columns, table.blocks) or columns
     excluded = set(expand(roles.exclude, columns, table.blocks))
@@ -326,7 +329,7 @@ def _predictors(
     elsewhere = spelt.intersection(candidates) - {*named, *roles.predictors, *excluded}
     origin = {table.attachments.get("stacked")} & set(candidates) - {*named, *roles.predictors}
     described = describing.intersection(candidates) - {*named}
-    barred = {*named, *excluded, *elsewhere, *origin, *described}
+    barred = {*never, *excluded, *elsewhere, *origin}
     if not (predictors := [name for name in candidates if name not in barred]):
         raise UserError("No column is left to use as a predictor.")
     asked = set(expand(set(roles.predictors) - set(table.blocks), columns, {}))
@@ -338,6 +341,7 @@ def _predictors(
     reasons = {
         "Excluded on request": excluded,
         "Not predictors, as they only describe the participants": described,
+        "Not predictors, as the model is compared with them": {*roles.against} & {*candidates},
         "Not predictors, as other tasks use them": elsewhere,
         "Not a predictor, as it names the tables that were stacked": origin,
     }
@@ -346,13 +350,13 @@ def _predictors(
     ]
 
 
-def _cohorts(frame: pd.DataFrame, roles: Roles) -> np.ndarray:
+def _cohorts(frame: pd.DataFrame, roles: Roles, *, needs_two: bool) -> np.ndarray:
     if roles.grid:
         grid = roles.grid
         return grid_cells(frame[grid.latitude], frame[grid.longitude], grid.degrees)
     if roles.cohort is None:
         return np.full(len(frame), "All", dtype=object)
-    if frame[roles.cohort].nunique() < 2:
+    if needs_two and frame[roles.cohort].nunique() < 2:
         raise UserError(
             f"{roles.cohort!r} holds one cohort, so none can be held out. For internal "
             "validation, use `single_cohort: true` (--single-cohort) in its place."

@@ -68,6 +68,9 @@ class Roles(Settings):
     describe: Names = []
     """Columns that describe people or samples, and are never predictors. They give the table of
     participants, and each is checked for whether it gives the outcome away."""
+    against: Names = []
+    """Existing tests or scores to compare the model with, which are never predictors. A higher
+    value means the positive class, a larger number or a sooner event."""
     categorical: Names = []
     """Numeric columns that hold codes. Text columns are always categorical."""
     allow: Names = []

@@ -1,21 +1,22 @@
 import json
 from pathlib import Path
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from sklearn.metrics import roc_auc_score
 
+import crosscohort as cc
 from crosscohort import resources
 from crosscohort.api import model_folder
-from crosscohort.chapters.external_scoring.external import ExternalScoring, scored
+from crosscohort.chapters.external_scoring.external import external_validation, scored
 from crosscohort.datasets.simulate import simulate_features, simulate_samples
 from crosscohort.errors import UserError
 from crosscohort.study import Study
 from tests import survey_files as files
 from tests.methylation_files import write_exports
+from tests.notebook import run_notebook
 
 RESTRICTED = Path(__file__).parents[3] / "params" / "restricted" / "insulin_knhanes_twb.yml"
 
@@ -40,31 +41,61 @@ def study_of(folder, trained, external, external_keys=None, **keys):
     return Study.load(folder / "mine.yml", output=folder / "runs", jobs=1)
 
 
+def page_of(study, *edits):
+    return run_notebook(
+        "08_external_scoring", study.parameters.study, study.folder.parents[1], *edits
+    )
+
+
 def test_the_outcome_is_only_used_to_judge(tables, tmp_path):
     trained, external = tables
-    blind = ExternalScoring(study_of(tmp_path, trained, external.drop(columns="label")))
+    blind = page_of(study_of(tmp_path, trained, external.drop(columns="label")))
     probability = blind.scores.table["probability"]
-    assert blind.revealed is None and "External, measured" not in blind.marker_groups()
+    assert "unknown" in blind.answer and "external_auc" not in blind.facts
 
-    labelled = ExternalScoring(study_of(tmp_path, trained, external))
+    labelled = page_of(study_of(tmp_path, trained, external))
     pd.testing.assert_series_equal(labelled.scores.table["probability"], probability)
-    is_case = (external["label"] == "case").to_numpy()
-    assert labelled.revealed.headline.value == pytest.approx(roc_auc_score(is_case, probability))
-    np.testing.assert_allclose(
-        labelled.marker_groups()["External, measured"], external["a"][is_case]
+    area = roc_auc_score(external["label"] == "case", probability)
+    assert labelled.facts["external_auc"] == pytest.approx(area)
+    assert 0 < labelled.facts["external_marker_ks"] < 1
+
+
+def test_the_model_in_the_cell_is_the_one_that_is_saved_and_scored(tables, tmp_path):
+    study = study_of(tmp_path, *tables)
+    edit = (
+        "task.data.take(task.data.cohort != task.data.cohorts[0]), cc.CohortClassifier('lightgbm')"
     )
+    page = page_of(study, ("task.data, task.model", edit))
+    saved = cc.load_model(model_folder(study.task()))
+    assert (saved.manifest.model, len(saved.manifest.training_cohorts)) == ("LightGBM", 2)
+    np.testing.assert_allclose(
+        page.validation.held_out.score, saved.score(tables[1]).table["probability"]
+    )
+
+
+@pytest.mark.parametrize("kind", ["correlation", "c_index"])
+def test_a_number_or_a_time_is_scored_and_tested(tables, tmp_path, kind):
+    died = {"died": lambda one: (one.index % 4 > 0).astype(int)}
+    level = {"level": lambda one: np.exp(one["a"].rank(pct=True) + np.sin(one.index) / 2)}
+    roles = {"outcome": "level", "continuous": True, "model": "linear"}
+    if kind == "c_index":
+        roles = {"outcome": None, "time": "level", "event": "died", "horizon": 2, "model": "cox"}
+    both = [one.assign(**died, **level) for one in tables]
+    keys = {"positive": None, "predictors": ["a", "b"], "external_keys": {"marker": None}}
+    page = page_of(study_of(tmp_path, *both, **keys, **roles))
+    assert page.facts[f"external_{kind}_low"] > page.development.kind.chance
 
 
 def test_training_rows_are_scored_but_never_counted_as_a_test(tables, tmp_path):
     trained, external = tables
-    scoring = ExternalScoring(study_of(tmp_path, trained, pd.concat([trained.head(20), external])))
-    assert (len(scoring.scores.table), len(scoring.revealed.outcome)) == (70, 50)
+    study = study_of(tmp_path, trained, pd.concat([trained.head(20), external]))
+    assert (len(scored(study)), len(external_validation(study).held_out.rows)) == (70, 50)
 
 
 def test_the_outcome_is_found_however_the_external_table_spells_it(tables, tmp_path):
     trained, external = tables
     study = study_of(tmp_path, trained, external.rename(columns={"label": "Label"}))
-    assert len(ExternalScoring(study).revealed.outcome) == 50
+    assert len(external_validation(study).held_out.outcome) == 50
 
 
 @pytest.mark.parametrize("role", ["id", "subject"])
@@ -73,16 +104,18 @@ def test_training_people_measured_again_are_no_test(tables, tmp_path, role):
     again = trained.head(40).copy()
     again[["a", "b", "c"]] += np.random.default_rng(0).normal(0, 0.3, (40, 3))
     roles = {"id": None, role: "who"}
-    scoring = ExternalScoring(study_of(tmp_path, trained, pd.concat([again, external]), **roles))
-    assert scoring.revealed.outcome.tolist() == (external["label"] == "case").tolist()
+    scoring = external_validation(
+        study_of(tmp_path, trained, pd.concat([again, external]), **roles)
+    )
+    assert scoring.held_out.outcome.tolist() == (external["label"] == "case").tolist()
     assert "40 rows are training people's" in str(scoring.notes)
 
 
 def test_ids_that_restart_are_reported_and_tested(tables, tmp_path):
     trained, external = tables
     external = external.assign(sample=trained["sample"][:50].to_numpy())
-    scoring = ExternalScoring(study_of(tmp_path, trained, external))
-    assert len(scoring.revealed.outcome) == 50
+    scoring = external_validation(study_of(tmp_path, trained, external))
+    assert len(scoring.held_out.outcome) == 50
     assert "50 rows share an id" in str(scoring.notes)
 
 
@@ -92,13 +125,9 @@ def test_the_external_table_is_read_with_trainings_codes_and_checked(tables, tmp
     gaps = external.assign(a=external["a"].mask(external.index < 5))
     gaps.loc[10:12, "label"] = None
     coded = gaps.fillna({"a": -9, "label": "unknown"})
-    blank = ExternalScoring(study_of(tmp_path, trained, gaps, data=data))
-    expected = blank.revealed.headline, blank.marker_groups()["External, measured"].tolist()
-    found = ExternalScoring(study_of(tmp_path, trained, coded, data=data))
-    assert (
-        found.revealed.headline,
-        found.marker_groups()["External, measured"].tolist(),
-    ) == expected
+    blank = external_validation(study_of(tmp_path, trained, gaps, data=data))
+    found = external_validation(study_of(tmp_path, trained, coded, data=data))
+    assert found.headline == blank.headline
 
     rescaled = external.assign(b=100 * external["b"])
     with pytest.raises(UserError, match="'b' seems to have another unit"):
@@ -119,7 +148,7 @@ def test_the_external_classes_are_the_trained_ones(tables, tmp_path, keys):
     trained, external = (one.reset_index(drop=True) for one in tables)
     trained.loc[:4, "label"], trained.loc[5:9, "label"] = "relapse", "polyp"
     external.loc[:9, "label"] = "unwell"
-    revealed = ExternalScoring(study_of(tmp_path, trained, external, **keys)).revealed
+    revealed = external_validation(study_of(tmp_path, trained, external, **keys)).held_out
     assert revealed.outcome.tolist() == (external["label"][10:] == "case").tolist()
 
 
@@ -172,12 +201,8 @@ def test_the_restricted_design_runs_from_surveys_to_methylation(tmp_path):
     assert tested["insulin_resistance"] == ["KNHANES", "NHANES"] and len(tested["homa_ir"]) == 3
 
     for chapter in ("08_external_scoring", "09_methylation"):
-        namespace = {}
-        for cell in nbformat.read(resources.notebooks()[chapter], 4).cells:
-            if cell.cell_type == "code":
-                exec(cell.source, namespace)
-                if "parameters" in cell.metadata.get("tags", []):
-                    namespace |= resources.read_parameters(path) | run
+        values = resources.read_parameters(path) | {"quick": False}
+        run_notebook(chapter, values.pop("study"), tmp_path, **values)
     summary, cohort = json.loads((study.folder / "summary.json").read_bytes()), scored(study)
     assert summary["facts"]["external_n"] == len(cohort) and "external_auc" not in summary["facts"]
     assert cohort.dropna(subset="MET_ID")["predicted"].nunique() == 2

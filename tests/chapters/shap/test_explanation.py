@@ -6,6 +6,8 @@ from crosscohort.chapters.shap.agreement import agreement
 from crosscohort.errors import UserError
 from tests.notebook import run_notebook
 
+GRADES = ["low", "middle", "high"]
+
 
 @pytest.fixture
 def run(tmp_path):
@@ -16,11 +18,18 @@ def run(tmp_path):
     risk = 1.5 * frame["real"] + 0.7 * (site - 2.5) + rng.logistic(size=480)
     frame["marker"] = site + 0.2 * frame["marker"]
     frame = frame.assign(kind=rng.choice(["x", "y"], 480), site=site, ill=(risk > 0).astype(int))
+    frame = frame.assign(level=risk, days=rng.exponential(np.exp(-risk / 2)))
+    frame = frame.assign(died=rng.binomial(1, 0.8, 480), grade=pd.qcut(risk, 3, GRADES))
     frame.sample(frac=1, random_state=0).to_csv(tmp_path / "table.csv", index=False)
 
     def run(*edits, **changes):
         study = {"name": "mine", "data": {"path": "table.csv"}, "cohort": "site", "outcome": "ill"}
-        study |= {"positive": 1, "model": "lightgbm"} | changes
+        study |= {
+            "positive": 1,
+            "model": "lightgbm",
+            "predictors": ["real", "marker", "a", "b", "kind"],
+        }
+        study |= changes
         return run_notebook("07_shap", study, tmp_path, *edits)
 
     return run
@@ -63,3 +72,17 @@ def test_a_model_without_shap_values_gives_way_only_if_nobody_asked_for_it(run):
 
 def test_a_model_that_uses_nothing_is_said_to(run):
     assert "uses no predictor" in run(model="majority").answer
+
+
+@pytest.mark.parametrize(
+    ("roles", "measure"),
+    [
+        ({"outcome": "level", "continuous": True}, "correlation"),
+        ({"outcome": None, "time": "days", "event": "died", "model": "cox"}, "c_index"),
+        ({"outcome": "grade", "classes": GRADES}, "auc"),
+    ],
+)
+def test_every_kind_of_outcome_is_explained(run, roles, measure):
+    page = run(positive=None, **roles)
+    assert page.agreed.summary.loc["real"].tolist()[:2] == ["raise", "yes"]
+    assert page.facts[f"top_k_{measure}"] > page.held_out.kind.chance + 0.1

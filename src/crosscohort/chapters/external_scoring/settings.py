@@ -1,6 +1,6 @@
 """Settings of chapter 08."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import field_validator
 
@@ -17,9 +17,11 @@ class External(Settings):
     title: str = "the external cohort"
     """What pages call the cohort."""
     task: str | None = None
-    """The binary task whose model is fitted on all its rows and saved; by default the first."""
+    """The task whose model is fitted on all its rows and saved; by default the first."""
     marker: str | None = None
     """A numeric column of both tables, compared between measured and predicted positives."""
+    absent: Literal["refuse", "missing", "zero"] = "refuse"
+    """For a feature with no column: stop, impute it, or take it as not detected."""
     allow: Names = []
     """Columns to score although they seem to have another coding or unit than in training."""
 

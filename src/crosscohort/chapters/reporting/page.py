@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from crosscohort import chapter
 from crosscohort.chapters.data_preparation import participants
-from crosscohort.chapters.external_scoring.external import ExternalScoring
+from crosscohort.chapters.external_scoring.external import external_validation
 from crosscohort.chapters.reporting import checklist, methods, usefulness
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.report import measures, words
@@ -17,6 +17,7 @@ from crosscohort.report.inventory import one_row_each
 from crosscohort.report.plots import estimates_frame
 from crosscohort.report.table_one import table_one
 from crosscohort.stats.auc import Estimate
+from crosscohort.validation.result import Validation
 
 
 class Page(chapter.Page):
@@ -38,8 +39,8 @@ class Page(chapter.Page):
         self._tables: dict[str, pd.DataFrame] = {}
 
     @cached_property
-    def _external(self) -> HeldOut | None:
-        return ExternalScoring(self.study).revealed if self.study.spec.external else None
+    def _external(self) -> Validation | None:
+        return external_validation(self.study)
 
     def result(self, held_out: HeldOut) -> None:
         cohort, headline = held_out.data.cohort_word, held_out.headline
@@ -53,9 +54,9 @@ class Page(chapter.Page):
         self.chapter.say(words.calibration(held_out, cohort))
 
     def external(self) -> None:
-        if (tested := self._external) is None:
+        if self._external is None:
             return
-        title = self._external_title
+        tested, title = self._external.held_out, self._external_title
         self.chapter.fact(f"reported_external_{tested.measure}", tested.headline)
         self._findings["external"] = (
             f"In the external validation on {title}, a frozen model has "
@@ -66,7 +67,7 @@ class Page(chapter.Page):
             "validation, which tests one finished model, unchanged, on people from outside its",
             "development.",
         )
-        self._tables["External validation"] = table = measures.metrics_table({"External": tested})
+        self._tables["External validation"] = table = self._external.measures().reset_index()
         self.chapter.table("external", table, f"External validation on {title}")
 
     @property
@@ -80,7 +81,7 @@ class Page(chapter.Page):
         text = methods.paragraphs(held_out, rivals, quick=self.study.quick)
         if (settings := self.study.spec.external) and self._external:
             trained = self.study.task(settings.task)
-            text += f"\n\n{methods.external(trained, self._external, settings.title)}"
+            text += f"\n\n{methods.external(trained, self._external.held_out, settings.title)}"
         return text
 
     @staticmethod

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from crosscohort.chapters.shap.attribution import Explained
-from crosscohort.stats.auc import Estimate, delong
-from crosscohort.stats.pooling import pool_aucs
+from crosscohort.stats.auc import Estimate
 
-FEWEST_ROWS, FEWEST_PER_CLASS, MOST_GROUPS = 15, 5, 10
+FEWEST_ROWS, FEWEST_OF_A_KIND, MOST_GROUPS = 15, 5, 10
 
 
 @dataclass(frozen=True)
@@ -21,11 +20,11 @@ class Agreement:
     in_model: pd.DataFrame
     """The rank correlation of a predictor with its SHAP values there."""
     in_data: pd.DataFrame
-    """The predictor's own AUC for the outcome there, which owes nothing to the model."""
+    """The predictor's own AUC, correlation or C-index there, which owes nothing to the model."""
     summary: pd.DataFrame
-    """The direction in the model, the own AUC pooled within all groups, and the verdict."""
+    """The direction in the model, that measure pooled within all groups, and the verdict."""
     testable: int
-    """How many groups hold enough of both classes."""
+    """How many groups have enough rows to test a direction."""
     constant: list[str]
     """The predictors that take a single value throughout one of the groups shown."""
 
@@ -54,11 +53,15 @@ def agreement(explained: Explained, groups: np.ndarray, names: list[str]) -> Agr
     """
     data, groups = explained.held_out.data, np.asarray(groups)
     tested, own = np.unique(explained.held_out.rows), groups[explained.rows]
-    positive = (data.outcome == len(data.classes) - 1).astype(int)
+    kind = explained.held_out.kind
+    observed = (data.outcome == len(data.classes) - 1).astype(int) if data.classes else data.outcome
     members = {g: rows.to_numpy() for g, rows in pd.Series(tested).groupby(groups[tested])}
 
     def rarer(rows: np.ndarray) -> int:
-        return int(np.bincount(positive[rows], minlength=2).min())
+        """The rows of the rarer class, or with the event, or on one side of a number's median."""
+        if data.classes:
+            return int(np.bincount(observed[rows], minlength=2).min())
+        return len(rows) // 2 if data.events is None else int(data.events[rows].sum())
 
     sizes = pd.Series(own).value_counts()
     sizeable = sizes.index[sizes >= min(FEWEST_ROWS, sizes.max())]
@@ -69,29 +72,29 @@ def agreement(explained: Explained, groups: np.ndarray, names: list[str]) -> Agr
 
     in_data, pooled = pd.DataFrame(np.nan, names, shown), dict.fromkeys(names, Estimate(np.nan))
     for name, column in data.features[names].select_dtypes("number").items():
-        values, areas = column.to_numpy(), {}
+        values, scored = column.to_numpy(), {}
         for group, rows in members.items():
-            if rarer(rows := rows[~np.isnan(values[rows])]) >= FEWEST_PER_CLASS:
-                areas[group] = delong(positive[rows], values[rows], data.subject[rows])
-        areas = {group: area for group, area in areas.items() if area}
-        in_data.loc[name] = [areas[g].auc if g in areas else np.nan for g in shown]
-        pooled[name] = pool_aucs(list(areas.values())).estimate
+            if rarer(rows := rows[~np.isnan(values[rows])]) >= FEWEST_OF_A_KIND:
+                scored[group] = kind.score(observed[rows], values[rows, None], data.subject[rows])
+        scored = {group: one for group, one in scored.items() if one}
+        in_data.loc[name] = [scored[g].value if g in scored else np.nan for g in shown]
+        pooled[name] = kind.pool(list(scored.values())).estimate
 
     signs = np.sign(explained.directions(names))
     summary = {
         "Higher values": signs.map({1: "raise", -1: "lower"}),
-        "Confirmed": list(map(_verdict, signs, pooled.values())),
+        "Confirmed": [_verdict(signs[name], pooled[name], kind.chance) for name in names],
         "Alone": pd.Series(pooled),
     }
-    testable = sum(rarer(rows) >= FEWEST_PER_CLASS for rows in members.values())
+    testable = sum(rarer(rows) >= FEWEST_OF_A_KIND for rows in members.values())
     distinct = data.features[names].groupby(groups).nunique().loc[shown]
     constant = distinct.columns[(distinct == 1).any()].tolist()
     table = pd.DataFrame(summary).rename_axis("Predictor")
     return Agreement(ranks, in_model, in_data, table, testable, constant)
 
 
-def _verdict(direction: float, alone: Estimate) -> str | None:
+def _verdict(direction: float, alone: Estimate, chance: float) -> str | None:
     if np.isnan(direction * alone.low):
         return None
-    side = int(alone.low > 0.5) - int(alone.high < 0.5)
+    side = int(alone.low > chance) - int(alone.high < chance)
     return {1: "yes", 0: "unclear", -1: "opposite"}[int(side * direction)]

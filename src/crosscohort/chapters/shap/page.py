@@ -13,6 +13,7 @@ from crosscohort.chapters.shap.agreement import Agreement
 from crosscohort.chapters.shap.attribution import Explained, explain_held_out
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.model import CohortModel, as_recipe, without_calibration
+from crosscohort.engine.outcomes import outcome_of
 from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe
 from crosscohort.models.shapley import CannotExplain
@@ -52,16 +53,18 @@ class Page(chapter.Page):
             explain_held_out(model, task.data, task.single_cv, rows=settings.rows)
         except CannotExplain as error:
             self.chapter.say(f"{error} This page explains the linear baseline instead.")
-            return Recipe(name="logistic", columns=task.recipe.columns)
+            return Recipe(name=outcome_of(task.data).linear_model, columns=task.recipe.columns)
         return task.recipe
 
     def selector(self, model: object) -> CohortModel:
-        """The model, or a forest in place of one that cannot rank the table's own columns."""
-        recipe = as_recipe(model)
+        """The model, or trees in place of one that cannot rank the table's own columns."""
+        recipe, kind = as_recipe(model), self.task.data.kind
         if any(one.pca or one.input == "raw" for one in recipe.voters()):
-            self.chapter.say(f"{recipe.title} cannot select, so a forest makes the short list.")
-            recipe = Recipe(name="random_forest", columns=recipe.columns)
-        return without_calibration(recipe)
+            self.chapter.say(f"{recipe.title} cannot select, so trees make the short list.")
+            recipe = Recipe(
+                name="xgboost" if kind == "time" else "random_forest", columns=recipe.columns
+            )
+        return without_calibration(recipe, kind)
 
     def groups(self, held_out: HeldOut) -> pd.Series:
         """What agreement is judged across, named with a word for it."""
@@ -69,7 +72,7 @@ class Page(chapter.Page):
         if column := self.study.spec.shap.cohort:
             labels = self.task.columns([column], data).iloc[:, 0].astype(object)
             return labels.mask(labels == RARE).rename(column.lower())
-        if held_out.plan.headline == "within_cohort" and len(data.cohorts) > 1:
+        if held_out.within_cohorts and len(data.cohorts) > 1:
             return pd.Series(data.cohort, name=data.cohort_word)
         names = pd.Series("", range(len(data)), name="fold")
         for fold in held_out.plan.folds:
@@ -135,7 +138,8 @@ class Page(chapter.Page):
         fewer = explain_held_out(recipe.replace(columns=kept), data, held_out.plan, rows=rows)
         change = fewer.held_out.minus(held_out)
         self.chapter.say(
-            f"Refitted without {words.joined(names)}, the AUC changes by {change:+.3f}.",
+            f"Refitted without {words.joined(names)}, the {held_out.kind.measure_name} changes by",
+            f"{change:+.3f}.",
             f"The model then relies most on {words.joined(fewer.top(3))}, and",
             f"{len({*fewer.top(10)} & {*leading})} of the first {len(leading)} predictors",
             "stay among the leaders.",
@@ -155,9 +159,9 @@ class Page(chapter.Page):
         caption = "Predictors by their attribution, and how many folds' short lists hold them"
         self.chapter.table("ranking", table, caption, digits=3)
         self.chapter.fact("top_k", small.recipe.top_k or 0)
-        self.chapter.fact("top_k_auc", small.headline)
+        self.chapter.fact(f"top_k_{small.measure}", small.headline)
         self.chapter.fact("top_k_difference", small.minus(full))
-        self.chapter.fact("shap_full_auc", full.headline)
+        self.chapter.fact(f"shap_full_{full.measure}", full.headline)
 
     @staticmethod
     def verdict(agreed: Agreement, groups: pd.Series) -> str:
@@ -188,9 +192,7 @@ class Page(chapter.Page):
                 f"Ranking these predictors by their SHAP values in two {words.plural(word)} gives",
                 f"orders with a median correlation of {typical:.2f}, where 1 is the same order.",
             )
-        caption = (
-            f"What higher values do to the score, and their AUC alone within each {word}, pooled"
-        )
+        caption = f"What higher values do to the score, and how each does alone within each {word}, pooled"
         self.chapter.table("predictors", agreed.summary, caption, digits=3)
         self.chapter.fact("shap_directions_borne_out", (agreed.summary["Confirmed"] == "yes").sum())
 
@@ -212,14 +214,15 @@ class Page(chapter.Page):
         uses = "uses no predictor"
         if _share(explained):
             uses = f"relies most on {words.joined(explained.top(3))}"
-            uses += "" if held_out.headline.low > 0.5 else ", but does not clearly beat chance"
+            if not held_out.headline.low > held_out.kind.chance:
+                uses += ", but does not clearly beat chance"
         name = "the model" if held_out.title == self.task.recipe.title else held_out.title
         kept = words.count(small.recipe.top_k or 0, "predictor")
         kept += " per voting member" if len(small.recipe.voters()) > 1 else ""
         effect = words.versus(cost, "a clear gain", "a clear loss", "no clear change")
         shorter = (
-            f"With only {kept}, the AUC goes from {full.headline.value:.3f} to "
-            f"{small.headline.value:.3f}, {effect}."
+            f"With only {kept}, the {full.kind.measure_name} goes from "
+            f"{full.headline.value:.3f} to {small.headline.value:.3f}, {effect}."
         )
         self.chapter.answer(
             f"For “{held_out.data.title}”, {name} {uses}.",
@@ -263,7 +266,10 @@ class Page(chapter.Page):
 
 
 def _target(explained: Explained) -> str:
-    return explained.held_out.data.classes[-1]
+    data = explained.held_out.data
+    if data.classes:
+        return data.classes[-1]
+    return "an earlier event" if data.kind == "time" else f"a higher {short(data.outcome_name, 24)}"
 
 
 def _word(groups: pd.Series) -> str:

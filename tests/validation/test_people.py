@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosscohort.chapters.external_scoring.people import find_overlap
 from crosscohort.tables.roles import Roles
+from crosscohort.validation.people import find_overlap
 
 
 def people(rng, count=200):

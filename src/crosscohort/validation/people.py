@@ -1,12 +1,15 @@
 """Which rows of an external table belong to people whom the model learned from."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from crosscohort.errors import listing
+from crosscohort.saved import SavedModel, Scores
 from crosscohort.tables.build import spelt_as_in_table
+from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.labels import label_key
 from crosscohort.tables.roles import Roles
 
@@ -20,6 +23,61 @@ class Overlap(NamedTuple):
     """A training person's: a copy of a row, or the same id with values that agree."""
     coincident: np.ndarray
     """The id is a training row's, but the values are not, as when each table counts from 1."""
+
+
+class Known(NamedTuple):
+    """Masks of the validated rows, and what to tell the reader."""
+
+    left_out: np.ndarray
+    """Found in the training table."""
+    suspected: np.ndarray
+    """Without that table: of a cohort that is named or sized like a training one."""
+    cohorts: list[str]
+    notes: list[str]
+
+    def summary(self) -> dict[str, Any]:
+        counts = {"left_out": int(self.left_out.sum()), "suspected": int(self.suspected.sum())}
+        return counts | {"cohorts": self.cohorts}
+
+
+def known_people(
+    model: SavedModel,
+    data: Dataset,
+    frames: tuple[pd.DataFrame | None, pd.DataFrame],
+    scores: Scores,
+    roles: Roles,
+) -> Known:
+    """`frames` is (training, validated). A saved model holds no person, only cohorts and counts."""
+    (training, frame), nobody, notes = frames, np.zeros(len(data), dtype=bool), []
+    if training is None:
+        return _by_cohort(model, data)
+    theirs = model.score(training, reasons=0, absent=roles.absent, allow=["*"]).inputs.values
+    found = find_overlap((training, frame), (theirs, scores.inputs.values), roles)
+    if count := found.trained.sum():
+        notes.append(f"{count:,} rows are training people's, so they were left out of the test.")
+    if count := found.coincident.sum():
+        notes.append(f"{count:,} rows share an id with a training row, but not its values.")
+    return Known(found.trained, nobody, [], notes or ["No row belongs to a training person."])
+
+
+def _by_cohort(model: SavedModel, data: Dataset) -> Known:
+    manifest, nobody = model.manifest, np.zeros(len(data), dtype=bool)
+    advice = "Give the `training` table to find those people and leave them out."
+    trained = {label_key(name) for name in manifest.training_cohorts if manifest.cohort_column}
+    if names := [name for name in data.cohorts if label_key(name) in trained]:
+        rows = np.isin(data.cohort, names)
+        note = (
+            f"{rows.sum():,} of {len(data):,} rows are from cohorts that were in training: "
+            f"{listing(names)}. If they are the same people, the result is too good. {advice}"
+        )
+        return Known(nobody, rows, names, [note])
+    events = sum(one.get("events") or 0 for one in manifest.performance.get("cohorts", []))
+    counted = 0 if data.events is None else data.events.sum()
+    if (len(data), counted) == (manifest.training_rows, events):
+        note = f"The table has the counts of the training table, and may be its people. {advice}"
+        return Known(nobody, ~nobody, [], [note])
+    note = f"A saved model records no person, so any who were in training are unnoticed. {advice}"
+    return Known(nobody, nobody, [], [note])
 
 
 def find_overlap(

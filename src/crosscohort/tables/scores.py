@@ -1,0 +1,47 @@
+"""Columns that are tested as they stand: an existing test, or a score from elsewhere."""
+
+import numpy as np
+import pandas as pd
+
+from crosscohort.errors import UserError, unknown
+from crosscohort.tables.dataset import Dataset
+from crosscohort.tables.guards import refuse_missing_codes
+from crosscohort.tables.labels import match_columns
+from crosscohort.tables.roles import Roles
+from crosscohort.tables.table import Table
+
+
+def score_column(table: Table, name: str, roles: Roles, data: Dataset) -> pd.Series:
+    """A column's numbers, with a value for each row of `data`."""
+    if (found := match_columns([name], table.frame.columns).get(name)) is None:
+        raise unknown("column", name, table.frame.columns)
+    if found in table.attachments.get("repeated", ()):
+        raise UserError(f"Different columns are named {found!r}. Give each a name of its own.")
+    taken = filter(None, [*roles.outcome_columns, roles.cohort, roles.subject, roles.id])
+    if found in match_columns(taken, table.frame.columns).values():
+        raise UserError(f"{found!r} cannot be a score and have another role too.")
+    if len(data.classes) > 2:
+        raise UserError(
+            f"One column, {found!r}, cannot score three classes or more. Choose two, with "
+            "`positive` (--positive) and `negative` (--negative)."
+        )
+    column = table.frame[found].iloc[data.features.index]
+    if column.isna().all():
+        raise UserError(f"{found!r} is empty in every row that has an outcome.")
+    if column.dtype.kind not in "fiub":
+        raise UserError(
+            table.attachments.get("problems", {}).get(found)
+            or f"{found!r} must hold numbers. Turn a test's words into 1 and 0 with `recode` "
+            f"(--recode '{found}:positive=1,negative=0')."
+        )
+    values = column.to_numpy(float, na_value=np.nan)
+    if np.isinf(values).any():
+        raise UserError(f"Infinite values in {found!r}: leave those cells empty.")
+    if found not in match_columns(roles.allow, table.frame.columns).values():
+        refuse_missing_codes(found, values, data.subject)
+    return pd.Series(values, data.features.index, name=name)
+
+
+def existing_scores(table: Table, roles: Roles, data: Dataset) -> list[pd.Series]:
+    """The columns under `against`."""
+    return [score_column(table, name, roles, data) for name in dict.fromkeys(roles.against)]
