@@ -18,8 +18,8 @@ def sentence(found: Against) -> str:
     if np.isnan(found.difference.value):
         return f"Too few rows have {theirs.title} to compare with it."
     text = (
-        f"{_standing(found)}: on the same rows, the {measure} is {ours.headline.value:z.2f} against "
-        f"{theirs.headline.value:z.2f}, a paired difference of {found.difference:+.3f}."
+        f"{_standing(found)}: on the same rows, the {measure} is {ours.headline.value:z.2f} "
+        f"against {theirs.headline.value:z.2f}, a paired difference of {found.difference:+.3f}."
     )
     if found.both and found.gain:
         effect = words.versus(found.gain, "a clear gain", "a clear loss", "no clear change")

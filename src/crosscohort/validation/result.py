@@ -95,7 +95,7 @@ class Validation(Result):
 
     @cached_property
     def net_benefit(self) -> pd.DataFrame | None:
-        """By risk threshold, of using the probabilities and of acting on everyone, if they allow it.
+        """By risk threshold, of using the probabilities, if any, and of acting on everyone.
 
         It is at this table's prevalence, unless one was stated. The probabilities stay as they are.
         """
@@ -122,7 +122,7 @@ class Validation(Result):
         return pd.DataFrame(curves, pd.Index(THRESHOLDS, name="threshold"))
 
     def summary(self) -> dict[str, Any]:
-        """The object that `crosscohort validate --json` prints: `evaluate`'s, and what is its own."""
+        """The object that `crosscohort validate --json` prints."""
         summary, benefit, stated = super().summary(), self.net_benefit, self._performance
         if self.threshold is not None:
             summary["threshold"] = self.threshold

@@ -88,7 +88,7 @@ class Page(chapter.Page):
         self.chapter.say(
             f"Of {words.count(len(scores.table), 'row')} in {name}, {outside:,} hold a value",
             "outside the training range or an unseen category, and",
-            f"{inputs.missing.any(axis=1).sum():,} lack a value, which is filled in as in training.",
+            f"{inputs.missing.any(axis=1).sum():,} lack a value, which is imputed.",
             f"Taking all inputs together, {far:,} rows lie further from the training data than "
             "nearly all held-out rows did."
             if far

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from crosscohort import chapter
+from crosscohort.chapters.grouped_cv.existing import show_existing_scores
 from crosscohort.engine.breakdowns import Overstatement
 from crosscohort.engine.cv import RandomRowKFold
 from crosscohort.engine.held_out import HeldOut
@@ -88,6 +89,7 @@ class Page(chapter.Page):
         self.chapter.figure(f"models-{self.task.name}", figure, comparison, caption)
         for name, area, low, high in comparison.iloc[:, :3].itertuples():
             self.chapter.fact(f"{words.slug(name)}_{held_out.measure}", Estimate(area, low, high))
+        show_existing_scores(self.chapter, self.task, held_out)
 
     def calls(self, held_out: HeldOut, axes: Sequence[Axes], rivals: Sequence[HeldOut]) -> None:
         self._diagnostics("diagnostics", held_out, axes)
@@ -144,6 +146,7 @@ class Page(chapter.Page):
             results = [held_out, *cross_validate_each(task.rivals, task.data, task.cv)]
             caption = f"{task.title}. {self.standing(compare(results))}"
             self.chapter.table(f"models-{task.name}", measures.model_table(results), caption)
+            show_existing_scores(self.chapter, task, held_out)
             if _can_mix(held_out):
                 cv = RandomRowKFold(5, random_state=self.study.seed)
                 mixed = cross_validate(without_calibration(task.model), task.data, cv)

@@ -192,7 +192,7 @@ class Page(chapter.Page):
                 f"Ranking these predictors by their SHAP values in two {words.plural(word)} gives",
                 f"orders with a median correlation of {typical:.2f}, where 1 is the same order.",
             )
-        caption = f"What higher values do to the score, and how each does alone within each {word}, pooled"
+        caption = f"What higher values do to the score, and each predictor alone, pooled by {word}"
         self.chapter.table("predictors", agreed.summary, caption, digits=3)
         self.chapter.fact("shap_directions_borne_out", (agreed.summary["Confirmed"] == "yes").sum())
 
