@@ -101,4 +101,4 @@ study:
         - [ARF+25, Colorectal, Holdout, "40", "0.70"]
         - [GYX+25, Colorectal, Holdout, "131", "0.68"]
   # networks: {size: published}   # fine-tunes the published checkpoints; needs a GPU
-  chapters: [13_tetramer_models, 14_sequence_networks]
+  chapters: [13_tetramer_models]  # With the reads, add 14_sequence_networks.

@@ -1,5 +1,6 @@
 """A notebook's cells run in the test's own process, which spares the start of a kernel."""
 
+from contextlib import suppress
 from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
@@ -12,8 +13,9 @@ def run(chapter, **parameters):
     """The notebook's variables after its last cell."""
     variables, engine = {}, Engine._current
     try:
-        for source in cells(chapter, offline=True, **parameters):
-            exec(source, variables)
+        with suppress(SystemExit):  # How a chapter ends early.
+            for source in cells(chapter, offline=True, **parameters):
+                exec(source, variables)
     finally:
         plt.close("all")
         Engine._current = engine

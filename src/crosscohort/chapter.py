@@ -149,6 +149,14 @@ class Chapter:
     def stop(self, reason: str) -> NoReturn:
         """Skip the chapter, and run none of its later cells. papermill takes this for success."""
         self.skip(reason)
+        self._leave()
+
+    def end(self, reason: str) -> NoReturn:
+        """Like `stop`, after an `answer`: the page keeps all that came before."""
+        _display(html.box("The page ends here", html.paragraphs(reason), "note cc-end"))
+        self._leave()
+
+    def _leave(self) -> NoReturn:
         self.close()
         warnings.filterwarnings("ignore", "To exit: use")  # IPython's advice on leaving a shell.
         raise SystemExit(0)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from crosscohort.chapters.tetramer_models.analysis import Benchmark
+from crosscohort.chapters.tetramer_models.design import Design
 from crosscohort.cli import app, download
 from crosscohort.datasets import brecol, ena, registry
 from crosscohort.datasets.simulate_reads import simulate_reads
@@ -195,12 +195,13 @@ def test_the_brecol_file_fits_models_once_the_reads_are_downloaded(archive, tmp_
     (tmp_path / "datasets.csv").write_text("\n".join(studies))
 
     def diagnosis():
-        return Benchmark(Study.load("brecol", output=tmp_path, quick=True, jobs=1).task())
+        return Design(Study.load("brecol", output=tmp_path, quick=True, jobs=1).task())
 
     assert not diagnosis().has_reads
     serve_brecol(archive, length=40)
-    benchmark = diagnosis()
-    assert len(benchmark.data) == 127 and benchmark.logistic.holdout.cohort_mean > 0.6
+    design = diagnosis()
+    fit = design.score({"logistic": design.logistic})["logistic"]
+    assert len(design.data) == 127 and fit.holdout.headline.value > 0.6
 
 
 @pytest.mark.skipif(not os.environ.get("CROSSCOHORT_SLOW"), reason="set CROSSCOHORT_SLOW=1")
@@ -212,4 +213,4 @@ def test_the_whole_brecol_design_runs_on_generated_reads(real_data, archive, tmp
     assert [task["n"] for task in summary["tasks"].values()] == [803, 466]
     assert summary["tasks"]["diagnosis"]["headline"]["ci"][0] > 0.5
     assert "cancer_type_knn_on_cap_1_holdout_auc" in summary["facts"]
-    assert len(summary["answers"]) == 2
+    assert len(summary["answers"]) == 1

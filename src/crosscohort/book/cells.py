@@ -147,9 +147,11 @@ def page_of(
     title.source = f"{heading} *{subtitle}*{newline}{introduction}"
     setup, settings = header(parameters, source)
     rest = [tagged(setup, "colab-setup", "remove-cell"), settings, *rest]
+    ended = skipped
     for cell in rest:
-        if skipped or cell.source == "chapter.close()":
+        if ended or cell.source == "chapter.close()":
             tagged(cell, *dict.fromkeys([*tags(cell), "remove-cell"]))
+        ended = ended or 'class="admonition note cc-end"' in str(cell.get("outputs"))
     layout = {"subtitle": subtitle, "skipped": skipped}
     return notebook_of([title, *leading, *rest], crosscohort=layout)
 

@@ -1,67 +1,69 @@
+import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from crosscohort.chapters.sequence_networks import analysis as networks
-from crosscohort.chapters.sequence_networks import figures as report
 from crosscohort.chapters.sequence_networks.settings import Networks
-from crosscohort.chapters.tetramer_models.analysis import Benchmark
+from crosscohort.datasets import brecol
 from crosscohort.errors import UserError
 from crosscohort.models.recipe import Recipe
+from crosscohort.parameters import Parameters
+from crosscohort.resources import find_study, read_parameters
 from crosscohort.study import Study
+from tests.in_process import run
 
 REFERENCE = Path(__file__).parents[2] / "models/networks/reference"
+CHAPTER = "14_sequence_networks"
 
 
 @pytest.fixture
-def study(tmp_path, monkeypatch):
-    """The amplicon twin, with the given settings, and paths that start in `tmp_path`."""
-    monkeypatch.delenv("CROSSCOHORT_DATA", raising=False)
+def parameters(tmp_path, monkeypatch):
+    """One of BreCol's tasks on simulated reads, with paths that start in `tmp_path`."""
+    monkeypatch.setattr(brecol, "read", lambda options, context: brecol.simulate(options))
 
-    def make(**settings):
-        study = Study.load("amplicon", offline=True, jobs=1, output=tmp_path, device="cpu")
-        study.spec = study.spec.model_copy(update={"networks": Networks.parse(settings)})
-        study.parameters = study.parameters.replace(folder=tmp_path)
-        return study
+    def make(tasks=("diagnosis",), **settings):
+        study = read_parameters(find_study("brecol"))["study"]
+        study |= {"tasks": {name: study["tasks"][name] for name in tasks}}
+        study |= {"tetramers": {}, "networks": settings, "chapters": [CHAPTER]}
+        return {"study": study, "output": str(tmp_path), "folder": str(tmp_path), "device": "cpu"}
 
     return make
 
 
-def test_without_torch_one_line_says_how_to_enable_the_chapter(study, monkeypatch):
-    monkeypatch.setattr(networks, "find_spec", lambda name: None)
-    assert 'pip install ".[deep]"' in networks.obstacle(study())
+def record(notebook):
+    return json.loads((notebook.chapter.study.folder / f"results/{CHAPTER}.json").read_text())
 
 
-def test_the_published_recipe_runs_from_a_folder_with_both_controls(study, tmp_path):
+def test_without_torch_one_line_says_how_to_enable_the_chapter(parameters, monkeypatch):
+    monkeypatch.setattr("crosscohort.chapters.sequence_networks.page.find_spec", lambda name: None)
+    assert 'pip install ".[deep]"' in record(run(CHAPTER, **parameters()))["answer"]
+
+
+def test_the_published_recipe_runs_from_a_folder_with_both_controls(parameters, tmp_path):
     pytest.importorskip("torch")
     shutil.copytree(REFERENCE / "hyenadna", tmp_path / "weights")
     params = {"hyenadna": {"checkpoint": "weights", "context": 32, "epochs": 1}}
-    task = study(size="published", heads=["cosine"], params=params).task()
-    family = networks.train_family(Benchmark(task), "hyenadna")
-    fits = [family.declared, *family.controls]
-    used = [fit.recipe.params for fit in fits]
+    settings = {"architectures": ["hyenadna"], "heads": ["cosine"], "seeds": 1, "params": params}
+    notebook = run(CHAPTER, **parameters(size="published", **settings))
+    used = [fit.holdout.recipe.params for fit in notebook.fits.values()]
     assert [(one.get("pretrained", True), one["backbone_rate"]) for one in used] == [
         (True, 1e-5),
         (False, 0),
         (False, 1e-5),
     ]
     assert {one["head"] for one in used} == {"cosine"}
-    assert len({fit.holdout.score.tobytes() for fit in fits}) == 3
-    assert family.declared.holdout.noted("backends") == ["torch (cpu, fp32)"]
-    assert report.setup_table([family])["Starts from"].tolist() == ["A checkpoint"]
-    assert "Pretraining HyenaDNA's backbone" in report.training_verdict(family)
+    assert len({fit.holdout.score.tobytes() for fit in notebook.fits.values()}) == 3
+    assert len(notebook.gains) == 3 and "from scratch" not in record(notebook)["answer"]
 
 
-def test_an_unreachable_checkpoint_is_an_error_and_never_a_random_start(study):
+def test_an_unreachable_checkpoint_is_an_error_and_never_a_random_start(parameters):
     pytest.importorskip("torch")
-    task = study(params={"setbert": {"checkpoint": "lab/absent"}}).task()
     with pytest.raises(UserError, match="lab/absent.*offline"):
-        networks.train_family(Benchmark(task), "setbert")
+        run(CHAPTER, **parameters(params={"setbert": {"checkpoint": "lab/absent"}}))
 
 
-def test_an_offline_run_keeps_a_network_named_as_a_model_off_the_hub(study, monkeypatch):
+def test_an_offline_run_keeps_a_network_named_as_a_model_off_the_hub(parameters, monkeypatch):
     pytest.importorskip("torch")
 
     def hub(name, *, local_files_only, **options):
@@ -71,7 +73,7 @@ def test_an_offline_run_keeps_a_network_named_as_a_model_off_the_hub(study, monk
     monkeypatch.setattr("huggingface_hub.snapshot_download", hub)
     recipe = Recipe(name="setbert", columns=["reads"], params={"checkpoint": "lab/absent"})
     with pytest.raises(UserError, match="lab/absent.*offline"):
-        study().task().held_out(recipe)
+        Study(Parameters.parse(parameters() | {"offline": True})).task().held_out(recipe)
 
 
 def test_an_argument_that_the_chapter_would_override_is_refused():
@@ -79,26 +81,13 @@ def test_an_argument_that_the_chapter_would_override_is_refused():
         Networks.parse({"params": {"setbert": {"head": "mlp"}}})
 
 
-def test_studies_that_each_hold_one_class_are_validated_and_reported(study):
+def test_controls_and_seeds_share_the_declared_head_even_if_a_class_is_a_study(parameters):
     pytest.importorskip("torch")
-    task = study(heads=["mlp"], params={"setbert": {"reads": 16, "epochs": 2}}).task()
-    task.data = replace(task.data, outcome=task.data.cohort_codes % 2)
-    benchmark = Benchmark(task)
-    families = [networks.train_family(benchmark, "setbert")]
-    assert families[0].declared.holdout.plan.headline == "out_of_fold"
-    _, curves = report.learning_curves(families, "Type")
-    assert len(curves) == 4 and curves["Validation AUC"].between(0, 1).all()
-    assert "nan" not in report.verdict(families, benchmark.logistic, "study")
-
-
-def test_a_control_is_compared_only_with_the_head_that_it_shares(study, monkeypatch):
-    pytest.importorskip("torch")
-    params = {"setbert": {"reads": 16, "epochs": 1}}
-    task = study(heads=["mlp", "linear"], seeds=2, params=params).task()
-    monkeypatch.setattr(Study, "quick", False)
-    benchmark = Benchmark(task)
-    family = networks.train_family(benchmark, "setbert")
-    assert list(family.heads) == ["mlp", "linear"]
-    assert [fit.recipe.params["head"] for fit in family.controls + family.reruns] == ["mlp"] * 2
-    assert set(report.gains_table([family], benchmark.logistic)["Network"]) == {"SetBERT, MLP head"}
-    assert "Over 2 seeds" in report.training_verdict(family)
+    params = {"setbert": {"reads": 16, "epochs": 2}}
+    settings = {"architectures": ["setbert"], "heads": ["mlp", "linear"], "seeds": 2}
+    notebook = run(CHAPTER, **parameters(["cancer_type"], params=params, **settings))
+    heads = [model.estimator.head for model in notebook.models.values()]
+    assert heads == ["mlp", "linear", "mlp", "mlp"]
+    assert len(notebook.history) == 6 and notebook.history["Validation AUC"].between(0, 1).all()
+    found = record(notebook)
+    assert "nan" not in found["answer"] and "cancer_type_setbert_seed_1_auc" in found["facts"]
