@@ -44,7 +44,9 @@ def task(parameters, name=None):
 
 
 def record(notebook):
-    return json.loads((notebook.chapter.study.folder / "results/13_tetramer_models.json").read_text())
+    return json.loads(
+        (notebook.chapter.study.folder / "results/13_tetramer_models.json").read_text()
+    )
 
 
 def test_without_reads_the_chapter_ends_at_what_the_study_alone_scores(real_data, tmp_path):
@@ -109,7 +111,7 @@ def test_only_a_column_of_whole_cohorts_is_shown(twin):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"tetramers": {"describe": ["run"]}}, "'run' has more"),
+        ({"tetramers": {"describe": ["diagnosis"]}}, "'diagnosis' has more"),
         ({"split": {}}, "split.holdout"),
         ({"tetramers": {"classifiers": [{"name": "svm", "calibration": "none"}]}}, "inner loop"),
     ],

@@ -16,7 +16,6 @@ from crosscohort.chapters.tetramer_models.design import Design, Fit, is_clustere
 from crosscohort.chapters.tetramer_models.settings import LOG_RATIOS
 from crosscohort.errors import UserError
 from crosscohort.models.catalogue import build_representation
-from crosscohort.models.recipe import Recipe
 from crosscohort.report import words
 from crosscohort.report.plots import estimates_frame
 from crosscohort.stats.auc import Estimate
@@ -82,7 +81,7 @@ class Page(ReadsPage):
 
     def design(self, design: Design, shares: pd.DataFrame, ax: Axes) -> None:
         cohort, sizes = design.data.cohort_word, design.parts.value_counts()
-        self.chapter.figure(f"design-{self.task.name}", ax, shares, "")
+        self.chapter.figure(f"design-{self.task.name}", ax, shares, "A bar for each study.")
         for part, size in sizes.items():
             self.chapter.fact(f"{words.slug(str(part))}_runs", size)
         self.chapter.say(
@@ -117,7 +116,7 @@ class Page(ReadsPage):
 
     def _variance(self, design: Design) -> None:
         data, cohort = design.data, design.data.cohort_word
-        values = standardised(data.select(["tetramers"]), Recipe.parse(LOG_RATIOS))
+        values = standardised(data.select(["tetramers"]), {"name": "logistic"} | LOG_RATIOS)
         between = variance_share(values, data.cohort_codes)
         within = max(0.0, variance_share(values, strata(data)) - between)
         self.chapter.fact("tetramer_variance_between_cohorts", between)
@@ -352,9 +351,7 @@ def _unseen(design: Design) -> str:
 def _remedy_verdict(design: Design, gains: Mapping[str, Estimate]) -> str:
     better = words.joined(f"'{name.lower()}'" for name, gain in gains.items() if gain.low > 0)
     worse = words.joined(f"'{name.lower()}'" for name, gain in gains.items() if gain.high < 0)
-    finding = (
-        f"No adjustment for protocol clearly raises the AUC on the {_unseen(design)}"
-    )
+    finding = f"No adjustment for protocol clearly raises the AUC on the {_unseen(design)}"
     if better:
         finding = f"The AUC on the {_unseen(design)} rises with {better}"
     return f"{finding}, and it falls with {worse}." if worse else f"{finding}."
