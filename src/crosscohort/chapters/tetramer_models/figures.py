@@ -49,7 +49,7 @@ def gap_plot(fits: Iterable[Fit], axes: Sequence[Axes] | None = None) -> Sequenc
 
 def gap_numbers(fits: Sequence[Fit]) -> pd.DataFrame:
     first, measures = fits[0].unseen, {"All runs together": "out_of_fold"}
-    if first.plan.headline == "within_cohort":
+    if first.within_cohorts:
         measures[f"Within {plural(first.data.cohort_word)}"] = "headline"
     frames = {}
     for name, measure in measures.items():

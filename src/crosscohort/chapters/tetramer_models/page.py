@@ -45,7 +45,7 @@ class ReadsPage(chapter.Page):
     def gap(self, design: Design, fits: Sequence[Fit], axes: Sequence[Axes]) -> None:
         result, cohort = fits[0].unseen, design.data.cohort_word
         caption = words.headline_method(result, cohort)
-        if result.plan.headline == "within_cohort":
+        if result.within_cohorts:
             caption = (
                 f"Those in (a) resample people, so they hold for these {words.plural(cohort)} "
                 f"only. Panel (b) measures the AUC within each {cohort} and then pools it, as the "
