@@ -15,6 +15,7 @@ BUNDLED = (
     "book/*.md",
     "book/manual/*.md",
     "book/static/*.css",
+    "book/static/*.svg",
     "_config.yml",
     "_toc.yml",
 )

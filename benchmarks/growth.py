@@ -1,6 +1,8 @@
 """Time and peak memory of `crosscohort evaluate` on simulated CSV files of growing size."""
 
+import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -34,18 +36,37 @@ def write_table(path: Path, rows: int, columns: int, cohorts: int) -> None:
     pyarrow.csv.write_csv(pa.table(table), path)
 
 
+def evaluate(path: Path, model: str, baselines: bool) -> tuple[float, str]:
+    """The whole process's seconds, and its cells of the table. `--json` fits no baseline."""
+    command = [sys.executable, "-m", "crosscohort", "evaluate", str(path), f"--model={model}"]
+    command += ["--outcome=label", "--positive=1", "--cohort=cohort", "--offline"]
+    command += [] if baselines else ["--json"]
+    run, peak = measured(partial(subprocess.check_output, command, text=True), own=False)
+    if baselines:
+        area = float(re.findall(r"AUC of ([\d.]+)", run.value)[0])
+    else:
+        area = json.loads(run.value)["headline"]["auc"]
+    return run.seconds, f"{run.seconds:.1f} | {peak:,.0f} | {area:.2f}"
+
+
 def main() -> None:
-    print("| Rows | Columns | Cohorts | Seconds | Peak MB | AUC |\n|---|---|---|---|---|---|")
-    for shape in [SHAPES[int(at)] for at in sys.argv[1:]] or SHAPES:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.growth", description=__doc__)
+    parser.add_argument("shapes", nargs="*", type=int, help=f"positions in {SHAPES}")
+    parser.add_argument("--forest", action="store_true", help="also time --model random_forest")
+    parser.add_argument("--baselines", action="store_true", help="also fit the baselines")
+    options = parser.parse_args()
+    heads = ["Rows", "Columns", "Cohorts", "Seconds", "Peak MB", "AUC"]
+    heads += ["Forest: seconds", "Peak MB", "AUC", "Ratio"] if options.forest else []
+    print(f"| {' | '.join(heads)} |\n|{'---|' * len(heads)}")
+    for shape in [SHAPES[at] for at in options.shapes] or SHAPES:
         with tempfile.TemporaryDirectory() as scratch:
             write_table(path := Path(scratch, "table.csv"), *shape)
             pa.default_memory_pool().release_unused()
-            command = [sys.executable, "-m", "crosscohort", "evaluate", str(path), "--json"]
-            command += ["--outcome=label", "--positive=1", "--cohort=cohort"]
-            run, peak = measured(partial(subprocess.check_output, command), own=False)
-        area = json.loads(run.value)["headline"]["auc"]
-        sizes = " | ".join(f"{size:,}" for size in shape)
-        print(f"| {sizes} | {run.seconds:.1f} | {peak:,.0f} | {area:.2f} |", flush=True)
+            seconds, cells = evaluate(path, "blend", options.baselines)
+            if options.forest:
+                slower, theirs = evaluate(path, "random_forest", options.baselines)
+                cells += f" | {theirs} | {slower / seconds:.1f}"
+        print(f"| {' | '.join(f'{size:,}' for size in shape)} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -56,6 +56,12 @@ def test_the_ridges_are_scikit_learns(rng, shape):
         )
 
 
+def test_columns_that_repeat_each_other_need_no_shrinkage_to_be_solved(rng):
+    X = rng.normal(size=(ROWS, 2)) @ rng.normal(size=(2, 30))
+    y = X[:, 0] > 0
+    assert area(fitted(BlendClassifier(shrinkage=1e-9), X, y), X, y) > 0.99
+
+
 def test_probabilities_are_calibrated_although_training_is_balanced(rng):
     X = rng.normal(size=(ROWS, 10))
     y = rng.random(ROWS) < expit(X[:, :4].sum(axis=1) * 0.6 - 2)

@@ -23,7 +23,14 @@ from crosscohort.parameters import StudySpec
 from crosscohort.study import Study
 
 STUDIES = "book/studies"
-_SOURCES = ("_config.yml", "_toc.yml", "book/*.md", "book/manual/*.md", "book/static/*.css")
+_SOURCES = (
+    "_config.yml",
+    "_toc.yml",
+    "book/*.md",
+    "book/manual/*.md",
+    "book/static/*.css",
+    "book/static/*.svg",
+)
 _OWN_FRONT_PAGE = """\
 # Will it work in a cohort it has never seen?
 

@@ -151,11 +151,10 @@ def _ridges(X: np.ndarray, y: np.ndarray, penalties: list[float]) -> np.ndarray:
     """Coefficients for each penalty per column, from one product of the matrix's shorter sides."""
     wide = X.shape[1] > len(X)
     gram, right = (X @ X.T, y) if wide else (X.T @ X, y.astype(X.dtype) @ X)
-    ridge = X.shape[1] * np.eye(len(gram))
+    # A smaller penalty than this would be lost in the product's rounding.
+    least, identity = 1e-6 * gram.trace(), np.eye(len(gram))
+    ridged = (gram + max(one * X.shape[1], least) * identity for one in penalties)
     found = np.column_stack(
-        [
-            cho_solve(cho_factor((gram + one * ridge).T, overwrite_a=True), right)
-            for one in penalties
-        ]
+        [cho_solve(cho_factor(one.T, overwrite_a=True), right) for one in ridged]
     )
     return X.T @ found.astype(X.dtype) if wide else found
