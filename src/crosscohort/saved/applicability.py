@@ -17,7 +17,7 @@ from sklearn.cluster import KMeans
 
 from crosscohort.engine.nested import Predictor
 from crosscohort.engine.splitters import Fold
-from crosscohort.models.explain import affordable_rows, explain
+from crosscohort.models.explain import MOST_CELLS, affordable_rows, explain
 from crosscohort.models.shapley import CannotExplain
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.privacy import FEWEST_PEOPLE
@@ -37,10 +37,11 @@ class Applicability(BaseModel):
     @classmethod
     def of(cls, predictor: Predictor, data: Dataset, folds: Sequence[Fold]) -> Self | None:
         """`predictor` was fitted on `data`. None if there is too little to summarise."""
-        kept = np.sort(np.random.RandomState(0).permutation(len(data))[:MOST_ROWS])
+        count = np.clip(MOST_CELLS // data.features.shape[1], MOST_ROWS // 10, MOST_ROWS)
+        kept = np.sort(np.random.RandomState(0).permutation(len(data))[:count])
         data = data.take(kept)
         matrix = _matrix(predictor, data.features)
-        spread = matrix.std().to_numpy()
+        spread = matrix.std().to_numpy(float)
         weights = np.where(spread > 0, _importance(predictor, data, matrix.columns), 0)
         columns = np.argsort(-weights, kind="stable")[: min(MOST_COLUMNS, (weights > 0).sum())]
         if not len(columns):
@@ -77,7 +78,7 @@ def _matrix(predictor: Predictor, X: pd.DataFrame) -> pd.DataFrame:
     matrix = features.transform(X)
     if isinstance(matrix, pd.DataFrame):
         return matrix.select_dtypes("number")
-    return pd.DataFrame(matrix, columns=features.origins_, dtype=float)
+    return pd.DataFrame(matrix, columns=features.origins_, copy=False)
 
 
 def _importance(predictor: Predictor, data: Dataset, origins: pd.Index) -> np.ndarray:

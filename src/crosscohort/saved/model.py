@@ -79,7 +79,7 @@ class SavedModel:
         made = [name for name in predictors if name in conversion.recode | conversion.derive]
         columns = as_read(needed, data, table, whole)
         # In the training table's order, which the template keeps.
-        columns = columns[table.frame.columns.append(columns.columns).intersection(needed)]
+        columns = columns[[name for name in table.frame.columns if name in columns]]
         rows = unconverted(table).iloc[data.features.index] if conversion.levels() else columns
         forms = table.attachments.get("forms", {})
         units = table.attachments.get("unconverted_units", table.units)
@@ -244,7 +244,7 @@ class SavedModel:
                 notes.append(
                     f"Outside the area of applicability: {far:,} of {len(distance):,} rows. They "
                     "are further from the training data than nearly all held-out rows were, so "
-                    "the held-out performance does not cover them."
+                    "their predictions are extrapolations."
                 )
         table = with_ids(answers.reset_index(names="row"), ids, 1)
         return Scores(table, list(dict.fromkeys(notes)), inputs, contributions)

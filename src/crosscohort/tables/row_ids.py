@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterable
 import pandas as pd
 
 from crosscohort.tables.formats.grid import ROW_NAMES
-from crosscohort.tables.labels import column_key, match_columns
+from crosscohort.tables.labels import match_columns, name_words
 
 _ID_NAME = re.compile(
-    r".*(id|identifier|barcode|accession)|mrn|seqn"
-    r"|(sample|specimen|subject|patient|participant|person|record|run)(name|no|nr|number|code)?"
+    r"(.* )?(id|identifier|barcode|accession)|mrn|seqn|[pe]id"
+    r"|(sample|specimen|u?subj(ect)?|patient|participant|person|record|run) ?(id|name|no|number)?"
 )
+_FIRST_COLUMNS = 20
 
 
 def id_columns(
@@ -26,10 +27,11 @@ def id_columns(
     others = set(others)
     if ROW_NAMES in frame.columns and ROW_NAMES not in others:
         return [ROW_NAMES]
-    spare = (name for name in frame.columns if name not in others)
-    labels = [name for name in spare if _holds_labels(frame[name].dropna())]
-    by_name = [name for name in labels if _ID_NAME.fullmatch(column_key(name))]
-    distinct = [name for name in labels if frame[name].dropna().is_unique]
+    spare = [name for name in frame.columns if name not in others]
+    by_name = [name for name in spare if _ID_NAME.fullmatch(name_words(name))]
+    labels = {name: frame[name].dropna() for name in [*by_name, *spare[:_FIRST_COLUMNS]]}
+    by_name = [name for name in by_name if _holds_labels(labels[name])]
+    distinct = [name for name, held in labels.items() if _holds_labels(held) and held.is_unique]
     return by_name if set(by_name) & set(distinct) else by_name + distinct[:1]
 
 
