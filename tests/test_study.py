@@ -78,12 +78,3 @@ def test_another_tasks_outcome_is_no_predictor_however_it_is_spelt(tmp_path):
     study = study_of(tmp_path, tasks={"disease": {}, "sex": {"outcome": "SEX", "positive": "F"}})
     assert study.task("sex").data.classes == ("M", "F")
     assert "sex" not in study.task("disease").data.features
-
-
-def test_a_number_is_kept_from_chapters_that_need_classes(tmp_path):
-    number = {"outcome": "x0", "continuous": True}
-    with pytest.raises(UserError, match="04_leak_audit needs classes"):
-        study_of(tmp_path, tasks={"number": number}, chapters=["03", "04"])
-    assert "04_leak_audit" not in study_of(tmp_path, tasks={"number": number}).spec.chapters
-    assert "04_leak_audit" in study_of(tmp_path, tasks={"disease": {}, "n": number}).spec.chapters
-    study_of(tmp_path, tasks={"number": number}, chapters=["10"])

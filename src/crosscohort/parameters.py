@@ -23,7 +23,6 @@ from crosscohort.chapters.transfer.settings import Transfer
 from crosscohort.engine.design import Design, TaskSpec, reader_options
 from crosscohort.errors import UserError, unknown
 from crosscohort.settings import Settings
-from crosscohort.tables.dataset import KIND_NAMES
 
 FORMAT = 2
 REVISIONS = "16_revisions"
@@ -34,8 +33,6 @@ _ALTERNATIVES = (
     {"positive", "negative", "classes", "continuous"},
 )
 _OF_A_TIME = {"time", "event", "horizon"}
-# These chapters work on the first task, and on classes alone.
-_NEED_CLASSES = {"04", "05", "11"}
 _USUAL_CHAPTERS = ["01", "02", "03", "04", "06", "07", "15"]
 
 
@@ -98,7 +95,7 @@ class StudySpec(Design):
     revisions: dict[str, Revision] = {}
     """Post hoc variants of the first task, by title. With any, chapter 16 runs too."""
     chapters: list[str] = Field(default=_USUAL_CHAPTERS, validate_default=True)
-    """The notebooks to run, by name or number. For a number or a time, 04 is not a default."""
+    """The notebooks to run, by name or number."""
     key_chapter: str = "03_grouped_cv"
     """The chapter whose answer the front page quotes; if it is not run, the first one."""
     survey: Survey | None = None
@@ -160,20 +157,6 @@ class StudySpec(Design):
         for row in self.published:
             if row.task and row.task not in self.task_names:
                 raise unknown("task", row.task, self.task_names)
-        return self
-
-    @model_validator(mode="after")
-    def _check_chapters_suit_the_outcome(self) -> Self:
-        name, kind = self.task_names[0], self.task(self.task_names[0]).kind
-        unsuited = [one for one in self.chapters if one[:2] in _NEED_CLASSES]
-        if kind != "classes" and "chapters" not in self.model_fields_set:
-            # The settings are frozen, and this default depends on the others.
-            self.chapters[:] = [one for one in self.chapters if one not in unsuited]
-        elif kind != "classes" and unsuited:
-            raise UserError(
-                f"Chapter {unsuited[0]} needs classes, and task {name!r} predicts "
-                f"{KIND_NAMES[kind]}. Leave it out of `chapters`, or put a task with classes first."
-            )
         return self
 
     @property

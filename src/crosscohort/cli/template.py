@@ -83,7 +83,7 @@ _OUTCOME_KEYS = {
     "classes": """\
   # The column to predict, and its positive class, which is never guessed.
   # For a number, write `continuous: true` in place of `positive`. For a time to an event, write
-  # `time` and `event` in place of both. Then leave out chapter 04.
+  # `time` and `event` in place of both.
 {hint}\
   outcome: {outcome}
   positive: {positive}

@@ -51,7 +51,7 @@ def test_what_changed_is_read_from_the_fitted_models_and_a_failure_ends_nothing(
 def test_cohorts_of_one_class_each_have_nothing_to_compare(tmp_path):
     frame = cohort_frame()
     frame["label"] = frame["cohort"].str[-1].map({"1": "case", "2": "case"}).fillna("control")
-    assert "to compare" in run_cells("05_ablation", frame, tmp_path).answer
+    assert "nothing to compare" in run_cells("05_ablation", frame, tmp_path).answer
 
 
 @pytest.mark.parametrize(

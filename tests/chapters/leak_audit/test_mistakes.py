@@ -48,9 +48,9 @@ def test_the_permutation_test_finds_nothing_in_noise(noise):
 def test_the_answer_does_not_rest_on_a_table_that_the_audit_altered(noise):
     gains = noise.gains.loc[["Threshold on test", "Subjects mixed"]]
     before, after = gains.loc["Subjects mixed", WITHIN][["without", "with"]]
-    assert f"within sites from {before:.2f} to {after:.2f}." in finding(gains, "site")
-    staged = finding(gains.rename({"Subjects mixed": ADDED_GAPS}), "site")
-    assert staged == "no mistake clearly raises the mean AUC within sites of the table as it is."
+    assert f"within cohorts from {before:.2f} to {after:.2f}." in finding(gains, noise.sound)
+    staged = finding(gains.rename({"Subjects mixed": ADDED_GAPS}), noise.sound)
+    assert staged == "no mistake clearly raises the mean AUC within cohorts of the table as it is."
 
 
 def test_mixing_cohorts_rewards_prevalence_but_not_the_auc_within_them():

@@ -20,6 +20,15 @@ def test_shuffling_keeps_prevalence_and_people_whole():
     ).all()
 
 
+def test_a_persons_numbers_are_swapped_whole_within_their_cohort():
+    data = dataset(cohort_frame(visits=3))
+    numbers = replace(data, classes=(), outcome=np.arange(len(data), dtype=float))
+    source = symptoms.shuffle_outcomes(numbers, 0).outcome.astype(int)
+    assert sorted(source) == list(range(len(data))) and (data.cohort[source] == data.cohort).all()
+    assert pd.Series(data.subject[source]).groupby(data.subject).nunique().max() == 1
+    assert (data.subject[source] != data.subject).mean() > 0.8
+
+
 def test_cohorts_are_recognised_only_if_they_differ():
     data = dataset(cohort_frame(subjects=60))
     dealt = replace(data, cohort=np.random.default_rng(0).permutation(data.cohort))

@@ -45,6 +45,12 @@ def test_calls_use_a_declared_threshold(odd):
     assert [rate.value for rate in odd.rates.loc["Simulated 2"]] == pytest.approx(expected)
 
 
+def test_the_sensitivity_is_that_of_the_studys_own_folds(tmp_path):
+    ran = run_cells("06_transfer", cohort_frame(), tmp_path, split={"folds": 2})
+    span = ran.chapter.task.held_out().range_over_cohorts("Sensitivity")
+    assert (ran.facts["main_lowest_sensitivity"], ran.facts["main_highest_sensitivity"]) == span
+
+
 def test_one_cohort_skips_the_chapter(tmp_path):
     keys = {"cohort": None, "single_cohort": True, "exclude": ["cohort"]}
     ran = run_cells("06_transfer", cohort_frame(), tmp_path, **keys)

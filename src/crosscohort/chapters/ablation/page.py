@@ -19,6 +19,7 @@ from crosscohort.chapters.ablation.variants import (
 from crosscohort.engine.folds import one_class_each
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.model import CohortModel, without_calibration
+from crosscohort.engine.outcomes import outcome_of
 from crosscohort.engine.validation import compare, cross_validate
 from crosscohort.report import words
 from crosscohort.report.plots import interval_plot
@@ -43,10 +44,15 @@ class Page(chapter.Page):
         self.settings, self._luck = self.study.spec.ablation, ""
         named = [self.study.task(name) for name in self.settings.tasks or [self.study.task().name]]
         self._tasks = list(filter(_has_a_score, named))
-        unscored = [f"{t.title} has no AUC to compare." for t in named if t not in self._tasks]
+        unscored = [
+            f"{t.title} has one class in each cohort: nothing to compare."
+            for t in named
+            if t not in self._tasks
+        ]
         if not self._tasks:
             opened.stop(" ".join(unscored))
         opened.bullets(unscored)
+        self.measure = outcome_of(self.task.data).measure_name
 
     @property
     def task(self) -> Task:
@@ -68,11 +74,10 @@ class Page(chapter.Page):
         hurts = (comparison["difference_high"] < 0).sum()
         tried = f"Of {words.count(len(comparison) - 1, 'change')} to the model"
         if not helps and not hurts:
-            return f"{tried}, none clearly moves the AUC"
+            return f"{tried}, none clearly moves the score"
         raises, lowers = "raise" if helps > 1 else "raises", "lower" if hurts > 1 else "lowers"
-        return (
-            f"{tried}, {helps or 'none'} clearly {raises} the AUC and {hurts or 'none'} {lowers} it"
-        )
+        raising = f"{helps or 'none'} clearly {raises} the score"
+        return f"{tried}, {raising} and {hurts or 'none'} {lowers} it"
 
     def variants(
         self, results: Mapping[str, HeldOut], ax: Axes | None, task: Task | None = None
@@ -83,7 +88,7 @@ class Page(chapter.Page):
             return
         comparison = compare(results)
         caption = f"The reference is “{reference.title}”. Bars are 95% intervals."
-        if reference.plan.headline == "within_cohort":
+        if reference.within_cohorts:
             caption += (
                 f" Each difference is measured within a {reference.data.cohort_word} and then "
                 "averaged, so it can differ from the gap between two scores in the table below."
@@ -121,7 +126,7 @@ class Page(chapter.Page):
             model, data = self.settings.model or task.recipe, task.data
             folds = scorable_folds(task.cv, data)
             changes = self.settings.variants or usual_variants(model, data)
-            ranker = without_calibration(model)
+            ranker = without_calibration(model, data.kind)
             results = {"Reference": cross_validate(ranker, data, folds, probe=what_it_saw)}
             for title, change in changes.items():
                 ranker = without_calibration(variant_of(model, change, data))
@@ -146,10 +151,11 @@ class Page(chapter.Page):
             f"Dealing the data into {folds} in different ways moves the unchanged model from "
             f"{low:.2f} to {high:.2f}."
         )
-        self.chapter.fact("fold_seed_lowest_auc", low)
-        self.chapter.fact("fold_seed_highest_auc", high)
-        self.chapter.fact("fold_seed_auc_range", high - low)
-        self.chapter.fact("fold_seed_recall_range", np.ptp(scores.iloc[:, -1]))
+        self.chapter.fact(f"fold_seed_lowest_{draws[0].measure}", low)
+        self.chapter.fact(f"fold_seed_highest_{draws[0].measure}", high)
+        self.chapter.fact(f"fold_seed_{draws[0].measure}_range", high - low)
+        if "Sensitivity" in scores:
+            self.chapter.fact("fold_seed_recall_range", np.ptp(scores["Sensitivity"]))
 
     def conclude(self, results: Mapping[str, HeldOut]) -> None:
         if len(results) == 1:
@@ -202,6 +208,4 @@ def _is_idle(result: HeldOut, reference: HeldOut) -> bool:
 
 
 def _has_a_score(task: Task) -> bool:
-    """Not for a number, nor where the headline is within cohorts that hold one class each."""
-    within = task.plan.headline == "within_cohort"
-    return bool(task.data.classes) and not (within and one_class_each(task.data))
+    return not (task.plan.headline == "within_cohort" and one_class_each(task.data))

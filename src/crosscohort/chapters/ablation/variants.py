@@ -16,7 +16,6 @@ from crosscohort.errors import UserError
 from crosscohort.models.catalogue import DEFAULT
 from crosscohort.models.recipe import Recipe, unnamed_model
 from crosscohort.models.weights import training_weights
-from crosscohort.stats.auc import auc
 from crosscohort.tables.dataset import Dataset, expand
 
 INSPECTED_ROWS = 200
@@ -42,7 +41,7 @@ def scorable_folds(cv: Any, data: Dataset) -> Plan:
     >>> cross_validate(model, data, cv=scorable_folds(LeaveOneCohortOut(), data))
     """
     plan = as_plan(cv, data)
-    mixed = [fold for fold in plan.folds if len(np.unique(data.outcome[fold.test])) > 1]
+    mixed = [fold for fold in plan.folds if len(np.unique(data.values[fold.test])) > 1]
     return replace(plan, folds=mixed) if mixed and plan.headline == "within_cohort" else plan
 
 
@@ -63,8 +62,10 @@ def mean_score(held_out: HeldOut) -> float:
     --------
     >>> mean_score(cross_validate(model, data))
     """
-    within = held_out.plan.headline == "within_cohort"
-    return held_out.cohort_mean if within else auc(held_out.outcome, held_out.probability)
+    if held_out.within_cohorts:
+        return held_out.cohort_mean
+    scored = held_out.kind.score(held_out.outcome, held_out.probability)
+    return scored.value if scored else np.nan
 
 
 def usual_variants(model: Any, data: Dataset) -> dict[str, dict[str, Any]]:
@@ -99,7 +100,9 @@ def usual_variants(model: Any, data: Dataset) -> dict[str, dict[str, Any]]:
         }
         if recipe.weights:
             variants["No weights"] = {"weights": []}
-        elif not {"knn", "custom", DEFAULT} & {voter.name for voter in recipe.voters()}:
+        elif data.classes and not {"knn", "custom", DEFAULT} & {
+            voter.name for voter in recipe.voters()
+        }:
             variants["Class weights"] = {"weights": ["classes"]}
         if len(data.cohorts) > 2 and not recipe.batch:
             variants |= {"ComBat": {"batch": "combat"}, "Cohort centring": {"batch": "centre"}}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crosscohort.chapters.ablation.variants import mean_score
 from crosscohort.engine.cv import as_plan
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.leaks import stopped_on_test
@@ -18,13 +19,12 @@ from crosscohort.models.calibration import Calibrator, best_threshold
 from crosscohort.models.features import Features
 from crosscohort.models.recipe import Recipe
 from crosscohort.stats import metrics
-from crosscohort.stats.auc import auc
 from crosscohort.stats.bootstrap import bootstrap, weighted_auc
 from crosscohort.tables.dataset import Dataset
 
 # The sound result, then the leaky one.
 Pair = tuple[HeldOut, HeldOut]
-WITHIN, ALL_ROWS = "AUC within cohorts", "AUC of all rows"
+WITHIN, ALL_ROWS = "Within cohorts", "All rows together"
 BALANCED, BRIER = "Balanced accuracy", "Brier score"
 FEW_GAPS, HIDDEN_SHARE = 0.005, 0.1
 L1_STRENGTH = 0.1
@@ -37,7 +37,8 @@ class CannotBeMade(UserError):
 def paired_gains(mistakes: Mapping[str, Pair]) -> pd.DataFrame:
     """What each mistake adds to each measure, on the rows that both of its results tested.
 
-    Intervals are from a paired bootstrap, and take the cohorts as given.
+    The headline's measure is taken within cohorts, and of all rows together. Classes also get
+    balanced accuracy and the Brier score, all with a bootstrap that takes the cohorts as given.
 
     Parameters
     ----------
@@ -58,24 +59,35 @@ def paired_gains(mistakes: Mapping[str, Pair]) -> pd.DataFrame:
     for name, pair in mistakes.items():
         shared = np.intersect1d(*(one.rows for one in pair))
         alike = [replace(one.where(np.isin(one.rows, shared)), plan=plan) for one in pair]
-        tables[name] = _gains(*alike)
+        table = (_of_classes if pair[0].data.classes else _of_ranking)(*alike)
+        tables[name] = table if alike[0].within_cohorts else table.drop(index=WITHIN)
     return pd.concat(tables, names=["mistake", "measure"])
 
 
-def _gains(sound: HeldOut, leaky: HeldOut) -> pd.DataFrame:
+def _of_ranking(sound: HeldOut, leaky: HeldOut) -> pd.DataFrame:
+    kind, outputs = sound.kind, (leaky.probability, sound.probability)
+    together = kind.difference_together(sound.outcome, outputs, sound.clusters, sound.seed)
+    rows = {
+        WITHIN: [*leaky.minus(sound), mean_score(sound), mean_score(leaky)],
+        ALL_ROWS: [*together, sound.out_of_fold.value, leaky.out_of_fold.value],
+    }
+    return pd.DataFrame(rows, ["gain", "low", "high", "without", "with"]).T
+
+
+def _of_classes(sound: HeldOut, leaky: HeldOut) -> pd.DataFrame:
     before, after, once = _measures(sound), _measures(leaky), np.ones_like(sound.rows)
     gains = bootstrap(lambda w: after(w) - before(w), sound.clusters, count=500, seed=sound.seed)
     table = pd.DataFrame(gains, [WITHIN, ALL_ROWS, BALANCED, BRIER], ["gain", "low", "high"])
     with np.errstate(divide="ignore", invalid="ignore"):
         table["without"], table["with"] = before(once), after(once)
-    return table if sound.plan.headline == "within_cohort" else table.drop(index=WITHIN)
+    return table
 
 
 def _measures(result: HeldOut) -> Callable[[np.ndarray], np.ndarray]:
     """Balanced accuracy is averaged within cohorts if the headline is."""
     outcome, probability, cohort = result.outcome, result.probability, result.cohort
     groups = [np.arange(len(outcome))]
-    if result.plan.headline == "within_cohort":
+    if result.within_cohorts:
         groups = [np.flatnonzero(cohort == name) for name in result.scored]
     areas = [weighted_auc(outcome[rows], probability[rows]) for rows in groups]
     overall, right = weighted_auc(outcome, probability), result.called == outcome
@@ -122,6 +134,7 @@ def with_gaps(data: Dataset, seed: int, model: Any = "logistic") -> Dataset:
     --------
     >>> with_gaps(data, seed).numeric.isna().mean()
     """
+    _need_classes(data)
     columns = as_recipe(model).columns
     used = data.select(columns) if columns else data
     if (numbers := used.numeric).empty:
@@ -150,6 +163,7 @@ def select_on_all_rows(model: Any, data: Dataset, cv: Any) -> Pair:
     --------
     >>> sound, leaky = select_on_all_rows(model, data, cv)
     """
+    _need_classes(data)
     recipe = as_recipe(model).voters()[0].for_ranking()
     if recipe.input == "raw" or recipe.represent:
         raise CannotBeMade("this model prepares its own input")
@@ -180,6 +194,7 @@ def stop_on_test(model: Any, data: Dataset, cv: Any) -> Pair:
     --------
     >>> sound, leaky = stop_on_test(model, data, cv)
     """
+    _need_classes(data)
     plan, recipe = as_plan(cv, data), as_recipe(model).for_ranking()
     if not (folds := [fold for fold in plan.folds if _has_every_class(data, fold.test)]):
         raise CannotBeMade("no test fold holds every class")
@@ -235,6 +250,7 @@ def calibrate_on_test(model: Any, data: Dataset, cv: Any) -> Pair:
     --------
     >>> sound, leaky = calibrate_on_test(model, data, cv)
     """
+    _need_classes(data)
     # The same recipe as in `threshold_on_test`, so that the two share their fits.
     recipe = as_recipe(model).replace(threshold="youden") if data.binary else model
     held_out = cross_validate(recipe, data, cv)
@@ -264,17 +280,24 @@ def pick_on_test(declared: HeldOut, rivals: Sequence[HeldOut]) -> Pair:
     --------
     >>> sound, leaky = pick_on_test(held_out, [cross_validate("knn", data, cv)])
     """
-    probability, called = declared.probability.copy(), declared.called.copy()
     results = [declared, *(rival for rival in rivals if rival.recipe.name != "majority")]
+    picked = np.zeros_like(declared.rows)
     for own in _whole_folds(declared):
-        areas = [auc(declared.outcome[own], result.probability[own]) for result in results]
-        best = results[int(np.argmax(areas))]
-        probability[own], called[own] = best.probability[own], best.called[own]
+        scored = [one.kind.score(one.outcome[own], one.probability[own]) for one in results]
+        picked[own] = np.argmax([one.value if one else -np.inf for one in scored])
+    at = picked, np.arange(len(picked))
+    called = np.array([one.called for one in results])[at] if declared.data.classes else None
+    probability = np.array([one.probability for one in results])[at]
     return declared, replace(declared, probability=probability, called=called)
 
 
+def _need_classes(data: Dataset) -> None:
+    if not data.classes:
+        raise CannotBeMade("the audit makes it only for an outcome with classes")
+
+
 def _has_every_class(data: Dataset, rows: np.ndarray) -> bool:
-    return len(np.unique(data.outcome[rows])) == len(data.classes)
+    return set(data.needed_strata) <= set(data.strata[rows])
 
 
 def _whole_folds(result: HeldOut) -> list[np.ndarray]:

@@ -21,9 +21,11 @@ from crosscohort.chapters.leak_audit.symptoms import ridge_like, shuffle_outcome
 from crosscohort.engine.cv import RandomRowKFold, SubjectKFold
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.model import CohortModel, without_calibration
+from crosscohort.engine.outcomes import outcome_of
 from crosscohort.engine.validation import cross_validate
 from crosscohort.report import words
-from crosscohort.report.plots import AUC_AXIS, estimates_frame, interval_plot
+from crosscohort.report.performance import axis_label
+from crosscohort.report.plots import estimates_frame, interval_plot
 from crosscohort.stats.auc import Estimate
 from crosscohort.study import Task
 from crosscohort.tables.copies import identical_rows, spans
@@ -58,8 +60,6 @@ class Page(chapter.Page):
         super().__init__(opened)
         self.settings = self.study.spec.audit
         self._findings = dict.fromkeys(["mistakes", "signal", "people"], "")
-        if not self.task.data.classes:
-            opened.stop("The leak audit needs classes. Name such a task under `audit.task`.")
 
     @property
     def task(self) -> Task:
@@ -101,14 +101,18 @@ class Page(chapter.Page):
         by_measure = {name: rows.droplevel(1) for name, rows in gains.groupby(level=1, sort=False)}
         measure, main = next(iter(by_measure.items()))
         table = main[["without", "with"]].set_axis(["Without it", "With it"], axis=1)
-        table["Change in Brier score"] = by_measure[BRIER]["gain"].round(3) + 0.0
-        caption = f"The {measure} without and with each mistake. A lower Brier score looks better"
+        caption = f"The {_named(measure, sound)}, without and with each mistake"
+        if BRIER in by_measure:
+            table["Change in Brier score"] = by_measure[BRIER]["gain"].round(3) + 0.0
+            caption += ". A lower Brier score looks better"
         self.chapter.table("mistakes", table.rename_axis("Mistake"), caption, digits=3)
         for name, row in main.iterrows():
             slug = words.slug(str(name))
             self.chapter.fact(f"{slug}_gain", Estimate(*row.iloc[:3]))
-            self.chapter.fact(f"{slug}_all_rows_auc", by_measure[ALL_ROWS].loc[name, "with"])
-        self._findings["mistakes"] = finding(gains, sound.data.cohort_word)
+            self.chapter.fact(
+                f"{slug}_all_rows_{sound.measure}", by_measure[ALL_ROWS]["with"][name]
+            )
+        self._findings["mistakes"] = finding(gains, sound)
         if self.settings.repeated:
             self._repeated_people(self.study.task(self.settings.repeated))
 
@@ -120,19 +124,21 @@ class Page(chapter.Page):
         for name, kind in {"rows": RandomRowKFold, "whole people": SubjectKFold}.items():
             plans = [kind(5, random_state=seed).plan(data) for seed in seeds]
             folds = [(fold.train, fold.test) for plan in plans for fold in plan.folds]
-            areas[f"Folds of {name}"] = cross_validate(model, data, folds).out_of_fold
+            result = cross_validate(model, data, folds)
+            areas[f"Folds of {name}"] = result.out_of_fold
         mixed, apart = areas.values()
         self.chapter.say(
             "Where people are sampled many times, a model can score by recognising the person.",
             f"“{task.title}” has {len(data):,} samples from {len(set(data.subject)):,} people.",
         )
-        found = f"an AUC of {mixed.value:.2f} becomes {apart.value:.2f} once people are kept apart"
-        ax = interval_plot(areas, reference=0.5)
-        ax.set(title=f"{task.title}: {found}", xlabel=AUC_AXIS)
+        found = f"{words.a_measure(result)} of {mixed.value:.2f} becomes {apart.value:.2f}"
+        found += " once people are kept apart"
+        ax = interval_plot(areas, reference=result.kind.chance)
+        ax.set(title=f"{task.title}: {found}", xlabel=axis_label(result))
         caption = f"{task.recipe.title}. Each score pools the predictions of several partitions."
         self.chapter.figure("people", ax, estimates_frame(areas, "Protocol"), caption)
-        self.chapter.fact(f"{task.name}_random_auc", mixed)
-        self.chapter.fact(f"{task.name}_by_subject_auc", apart)
+        self.chapter.fact(f"{task.name}_random_{result.measure}", mixed)
+        self.chapter.fact(f"{task.name}_by_subject_{result.measure}", apart)
         self._findings["people"] = f"In “{task.title}”, {found}."
 
     def cohorts(self, recognised: HeldOut | None, ax: Axes | None, sound: HeldOut) -> None:
@@ -154,7 +160,7 @@ class Page(chapter.Page):
 
     def prevalence(self, model: CohortModel, sound: HeldOut) -> None:
         data, cohort, seed = sound.data, sound.data.cohort_word, self.study.seed
-        if len(data.cohorts) == 1:
+        if len(data.cohorts) == 1 or not data.classes:
             return
         mixed = SubjectKFold(5, random_state=seed).plan(data)
         no_signal = cross_validate(ridge_like(model, data), shuffle_outcomes(data, seed), mixed)
@@ -189,8 +195,9 @@ class Page(chapter.Page):
             f"p = {p:.2g}, where the least possible is 1/{len(null) + 1}."
         )
         self.chapter.figure("permutation", ax, numbers, caption)
-        self.chapter.fact("permutation_auc", observed)
-        self.chapter.fact("permutation_null_auc", null.mean())
+        measure = outcome_of(self.task.data).measure
+        self.chapter.fact(f"permutation_{measure}", observed)
+        self.chapter.fact(f"permutation_null_{measure}", null.mean())
         self.chapter.fact("permutation_p", p)
         verdict = "still finds a signal" if p <= 0.05 else "finds no clear signal"
         if p > 0.05 and (null < observed).all():
@@ -213,8 +220,9 @@ class Page(chapter.Page):
             else "Nobody is known to have several rows.",
         )
         self.chapter.fact("rows_copied_across_cohorts", across)
-        caption = "Balanced accuracy of the best single predictors; a giveaway is near 1"
-        self.chapter.table("columns", telling_columns(data), caption)
+        if data.classes:
+            caption = "Balanced accuracy of the best single predictors; a giveaway is near 1"
+            self.chapter.table("columns", telling_columns(data), caption)
 
     def conclude(self, sound: HeldOut) -> None:
         data = sound.data
@@ -239,18 +247,18 @@ def p_value(observed: float, null: pd.Series) -> float:
     return float((1 + (~(null < observed)).sum()) / (1 + len(null)))
 
 
-def finding(gains: pd.DataFrame, cohort: str) -> str:
+def finding(gains: pd.DataFrame, sound: HeldOut) -> str:
     """The mistake that most flatters the table as it is, and then the change of measure."""
     measure = gains.index[0][1]
     main = gains.xs(measure, level="measure")
-    named = measure if measure == ALL_ROWS else f"mean AUC within {words.plural(cohort)}"
+    named = _named(measure, sound)
     clear = main[main["low"] > 0]
     if (real := clear.drop(index=ADDED_GAPS, errors="ignore")).empty:
         table = "" if clear.empty else " of the table as it is"
         sentence = f"no mistake clearly raises the {named}{table}"
         joint = gains.xs(ALL_ROWS, level="measure").drop(index=ADDED_GAPS, errors="ignore")
         for name, gain in joint["gain"][joint["low"] > 0].nlargest(1).items():
-            sentence += f", but {_doing(name)} adds {gain:.2f} to the {ALL_ROWS}"
+            sentence += f", but {_doing(name)} adds {gain:.2f} to the {_named(ALL_ROWS, sound)}"
         return f"{sentence}."
     worst = str(real["gain"].idxmax())
     before, after = real.loc[worst, ["without", "with"]]
@@ -261,6 +269,11 @@ def finding(gains: pd.DataFrame, cohort: str) -> str:
             f"lifts the figure to {together:.2f}."
         )
     return sentence
+
+
+def _named(measure: object, sound: HeldOut) -> str:
+    name, cohorts = sound.kind.measure_name, words.plural(sound.data.cohort_word)
+    return f"{name} of all rows" if measure == ALL_ROWS else f"mean {name} within {cohorts}"
 
 
 def _doing(mistake: object) -> str:

@@ -10,6 +10,7 @@ from crosscohort.engine.cv import SubjectKFold
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.loop import Engine
 from crosscohort.engine.model import CohortModel, as_estimator, as_recipe
+from crosscohort.engine.outcomes import outcome_of
 from crosscohort.engine.validation import cross_validate
 from crosscohort.models.features import PREPARING
 from crosscohort.models.recipe import Recipe
@@ -42,8 +43,9 @@ def ridge_like(model: Any, data: Dataset) -> CohortModel:
     recipe = as_recipe(model)
     kept = {key: getattr(recipe, key) for key in ("columns", "represent", "weights", *PREPARING)}
     width = (data.select(recipe.columns) if recipe.columns else data).features.shape[1]
-    ridge = Recipe.parse({"name": "logistic", "params": {"C": 1 / width}} | kept)
-    return as_estimator(ridge.for_ranking())
+    penalty = {"C": 1 / width} if data.classes else {"alpha": width}
+    linear = Recipe.parse({"name": outcome_of(data).linear_model, "params": penalty} | kept)
+    return as_estimator(linear.for_ranking(), data.kind)
 
 
 def recognise_cohorts(model: Any, data: Dataset) -> HeldOut | None:
@@ -79,7 +81,8 @@ def recognise_cohorts(model: Any, data: Dataset) -> HeldOut | None:
 def shuffle_outcomes(data: Dataset, seed: int, draw: int = 0) -> Dataset:
     """Swap outcomes between the people of each cohort, which keeps each cohort's prevalence.
 
-    Someone whose outcome changes from row to row has their own rows shuffled.
+    Someone whose class changes from row to row has their own rows shuffled. Numbers and times
+    are swapped whole, between people with equally many rows.
 
     Parameters
     ----------
@@ -97,6 +100,11 @@ def shuffle_outcomes(data: Dataset, seed: int, draw: int = 0) -> Dataset:
     """
     rng = np.random.RandomState([seed, draw])
     person = np.unique(data.subject * len(data.cohorts) + data.cohort_codes, return_inverse=True)[1]
+    if not data.classes:
+        alike, outcome = (np.bincount(person)[person], data.cohort_codes), data.outcome.copy()
+        dealt = rng.permutation(person.max() + 1)[person]
+        outcome[np.lexsort((person, *alike))] = data.outcome[np.lexsort((dealt, *alike))]
+        return replace(data, outcome=outcome)
     first = np.unique(person, return_index=True)[1]
     changes = np.bincount(person, data.outcome != data.outcome[first][person]) > 0
 

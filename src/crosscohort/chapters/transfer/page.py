@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 from crosscohort import chapter
 from crosscohort.chapters.transfer.splitters import LeaveEachOut, LocalKFold
 from crosscohort.chapters.transfer.transfer import (
-    FEWEST_PEOPLE,
-    operating_points,
+    drift,
     recalibration,
     regroup,
     testable_cohorts,
@@ -21,8 +20,10 @@ from crosscohort.chapters.transfer.transfer import (
 from crosscohort.engine.cv import Splitter
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.model import without_calibration
+from crosscohort.engine.outcomes import outcome_of
 from crosscohort.engine.validation import cross_validate
 from crosscohort.report import words
+from crosscohort.stats.measures import RATIO
 from crosscohort.study import Task
 from crosscohort.tables.dataset import Dataset
 
@@ -51,9 +52,10 @@ class Page(chapter.Page):
         named = [self.study.task(name) for name in self.settings.tasks or [self.study.task().name]]
         self._tasks = [task for task in named if len(trainable_cohorts(self._data(task))) > 1]
         self._cohort = self._data(named[0]).cohort_word
-        need = f"two {words.plural(self._cohort)} with {FEWEST_PEOPLE} people in every class"
+        need = f"two {words.plural(self._cohort)} that are each large enough to train on"
         if not self._tasks:
             opened.stop(f"Transfer needs {need}.")
+        self.outcome = outcome_of(self.task.data)
         opened.bullets(
             f"{t.title} is left out: it needs {need}." for t in named if t not in self._tasks
         )
@@ -83,14 +85,14 @@ class Page(chapter.Page):
         self._home_and_away(self.task, pairs)
 
     def _home_and_away(self, task: Task, pairs: pd.DataFrame) -> None:
-        home, away = home_and_away(pairs)
-        self.chapter.fact(f"{task.name}_own_cohort_auc", home)
-        self.chapter.fact(f"{task.name}_other_cohort_auc", away)
+        (home, away), kind = home_and_away(pairs), outcome_of(task.data)
+        self.chapter.fact(f"{task.name}_own_cohort_{kind.measure}", home)
+        self.chapter.fact(f"{task.name}_other_cohort_{kind.measure}", away)
         self._found(
             task,
             "matrix",
-            f"{task.title}: a model trained on one {self._cohort} has a mean AUC of {home:.2f} "
-            f"there, and of {away:.2f} in the others.",
+            f"{task.title}: a model trained on one {self._cohort} has a mean {kind.measure_name} "
+            f"of {home:.2f} there, and of {away:.2f} in the others.",
         )
 
     def _found(self, task: Task, section: str, sentence: str) -> None:
@@ -99,7 +101,7 @@ class Page(chapter.Page):
 
     def other_models(self, pairwise: Pairwise, data: Dataset) -> None:
         """The matrix again for `transfer.models`, or else for the linear baseline."""
-        linear = [recipe for recipe in self.task.recipes[1:] if recipe.name == "logistic"][:1]
+        linear = [one for one in self.task.recipes[1:] if one.name == self.outcome.linear_model][:1]
         models = linear if self.settings.models is None else self.settings.models
         for at, recipe in enumerate(models, 1):
             with self.unless_it_fails(recipe.title):
@@ -124,26 +126,37 @@ class Page(chapter.Page):
         numbers = curve.assign(Mean=mean).rename_axis("In training")
         self.chapter.figure(f"curve-{self.task.name}", ax, numbers, caption)
 
-    def calls(self, unseen: HeldOut, rates: pd.DataFrame, figure: Figure) -> None:
-        caption = f"Bars are 95% intervals. A gap is a class that the {self._cohort} lacks."
-        self.chapter.figure(f"threshold-{self.task.name}", figure, rates, caption)
-        self._sensitivity(self.task, rates)
+    def drift(self, unseen: HeldOut, rates: pd.DataFrame, figure: Figure | None) -> None:
+        if figure is not None:
+            caption = f"Bars are 95% intervals. A gap is a measure that the {self._cohort} lacks."
+            self.chapter.figure(f"threshold-{self.task.name}", figure, rates, caption)
+        self._drift(self.task, unseen, rates)
 
-    def _sensitivity(self, task: Task, rates: pd.DataFrame) -> None:
-        low, high = rates["Sensitivity"].map(lambda rate: rate.value).agg(["min", "max"])
-        self.chapter.fact(f"{task.name}_lowest_sensitivity", low)
-        self.chapter.fact(f"{task.name}_highest_sensitivity", high)
+    def _drift(self, task: Task, unseen: HeldOut, rates: pd.DataFrame) -> None:
+        name = next(iter(rates), None)
+        if not (name and (span := unseen.range_over_cohorts(name))):
+            self.chapter.say("The level of these predictions cannot be compared between cohorts.")
+            return
+        self.chapter.fact(f"{task.name}_lowest_{words.slug(name)}", span[0])
+        self.chapter.fact(f"{task.name}_highest_{words.slug(name)}", span[1])
+        measure = "ratio of observed to expected events" if name == RATIO else name.lower()
+        both = " with both classes" if unseen.unscored and unseen.data.binary else ""
         self._found(
             task,
-            "calls",
-            f"Trained on the others, its sensitivity in an unseen {self._cohort} runs from "
-            f"{low:.0%} to {high:.0%}.",
+            "drift",
+            f"Trained on the others, its {measure} in an unseen {self._cohort}{both} runs from "
+            f"{span[0]:z.2f} to {span[1]:z.2f}.",
         )
 
     def local_labels(self, errors: pd.DataFrame, ax: Axes | None, task: Task | None = None) -> None:
         task = task or self.task
         if errors.empty:
-            self.chapter.say(f"No {self._cohort} has enough people both to label and to test.")
+            cause = f"no {self._cohort} has enough people both to label and to test"
+            if task.data.kind == "time":
+                cause = "a few people, some still being followed, say little about a cohort's risk"
+            elif len(task.data.classes) > 2:
+                cause = "three or more classes have no single level to shift"
+            self.chapter.say(f"Local labels are not tried: {cause}.")
             return
         labels = errors.index.unique("Labels").min()
         fewest = errors.xs(labels, level="Labels")
@@ -152,14 +165,16 @@ class Page(chapter.Page):
             self.chapter.figure(f"recalibration-{task.name}", ax, fewest, f"{caption}.")
         self.chapter.table(f"recalibration-{task.name}", errors, caption, digits=3, folded=True)
         before, after, alone = fewest.mean()
-        self.chapter.fact(f"{task.name}_unseen_brier", before)
-        self.chapter.fact(f"{task.name}_recalibrated_brier", after)
-        self.chapter.fact(f"{task.name}_local_prevalence_brier", alone)
+        key, error = ("brier", "Brier score") if task.data.binary else ("mse", "mean squared error")
+        average = "prevalence" if task.data.binary else "mean"
+        self.chapter.fact(f"{task.name}_unseen_{key}", before)
+        self.chapter.fact(f"{task.name}_recalibrated_{key}", after)
+        self.chapter.fact(f"{task.name}_local_{average}_{key}", alone)
         self._found(
             task,
             "labels",
-            f"Recalibrating on {labels} local people takes its Brier score (lower is better) from "
-            f"{before:.3f} to {after:.3f}; their prevalence alone scores {alone:.3f}.",
+            f"Recalibrating on {labels} local people takes its {error} (lower is better) from "
+            f"{before:#.3g} to {after:#.3g}; their {average} alone scores {alone:#.3g}.",
         )
 
     def retraining(self, retrained: dict[str, pd.DataFrame], ax: Axes) -> None:
@@ -168,11 +183,13 @@ class Page(chapter.Page):
         self._retrained(self.task, *(retrained[key]["score"].mean() for key in (OTHERS, BOTH)))
 
     def _retrained(self, task: Task, others: float, both: float) -> None:
-        self.chapter.fact(f"{task.name}_all_other_cohorts_auc", others)
-        self.chapter.fact(f"{task.name}_retrained_auc", both)
+        kind = outcome_of(task.data)
+        self.chapter.fact(f"{task.name}_all_other_cohorts_{kind.measure}", others)
+        self.chapter.fact(f"{task.name}_retrained_{kind.measure}", both)
         self.chapter.say(
-            f"Trained on all other {words.plural(self._cohort)}, the model has a mean AUC of",
-            f"{others:.2f}. With most of the local people added, it has {both:.2f}.",
+            f"Trained on the other {words.plural(self._cohort)}, the model has a mean",
+            f"{kind.measure_name} of {others:.2f}. With most of the local people added, it has",
+            f"{both:.2f}.",
         )
 
     def other_tasks(self, pairwise: Pairwise) -> None:
@@ -187,10 +204,9 @@ class Page(chapter.Page):
             caption = f"{task.title}: trained on each row, and tested on each column"
             self._matrix_table(f"matrix-{task.name}", pairs, caption, folded=False)
             unseen = cross_validate(model, data, self.splitter(data, task))
-            if data.binary:
-                self._sensitivity(task, operating_points(unseen))
-                errors = recalibration(unseen, self.settings.local_labels, self.draws)
-                self.local_labels(errors, None, task)
+            self._drift(task, unseen, drift(unseen))
+            errors = recalibration(unseen, self.settings.local_labels, self.draws)
+            self.local_labels(errors, None, task)
             local = LocalKFold(sources, random_state=self.study.seed)
             both = cross_validate(without_calibration(model), data, local)
             others = unseen.where(np.isin(unseen.cohort, sources))

@@ -10,13 +10,14 @@ from scipy.special import expit, logit
 
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.errors import UserError, unknown
-from crosscohort.stats.auc import Estimate
-from crosscohort.stats.bootstrap import bootstrap
+from crosscohort.stats.measures import RATIO, SLOPE
 from crosscohort.tables.build import as_labels
 from crosscohort.tables.dataset import Dataset
 
 FEWEST_PEOPLE, FEWEST_TESTED = 5, 20
 MOST_SOURCES, MOST_TARGETS = 8, 10
+# Every row's new prediction, and the labelled people's average outcome.
+Update = tuple[np.ndarray, float]
 
 
 def regroup(data: Dataset, frame: pd.DataFrame, column: str | None) -> Dataset:
@@ -49,7 +50,9 @@ def regroup(data: Dataset, frame: pd.DataFrame, column: str | None) -> Dataset:
 
 
 def trainable_cohorts(data: Dataset) -> list[str]:
-    """The eight largest cohorts with five or more people of their own in every class.
+    """The eight largest cohorts that have enough people of their own to train on alone.
+
+    That is five in every class, five with the event, or twenty if the outcome is a number.
 
     Parameters
     ----------
@@ -63,13 +66,12 @@ def trainable_cohorts(data: Dataset) -> list[str]:
     --------
     >>> data.counts().loc[trainable_cohorts(data)]
     """
-    if not data.classes:
-        return []
     # Someone in two cohorts cannot be tested in one by a model of the other.
     own = data.take(pd.Series(data.cohort_codes).groupby(data.subject).transform("nunique") == 1)
-    people = pd.Series(own.subject).groupby([own.cohort, own.outcome]).nunique()
-    rarest = people.unstack().reindex(columns=range(len(data.classes))).fillna(0).min(axis=1)
-    return sorted(rarest[rarest >= FEWEST_PEOPLE].nlargest(MOST_SOURCES).index)
+    people = pd.Series(own.subject).groupby([own.cohort, own.strata]).nunique()
+    rarest = people.unstack().reindex(columns=list(data.needed_strata) or [0]).fillna(0).min(axis=1)
+    fewest = FEWEST_TESTED if data.kind == "number" else FEWEST_PEOPLE
+    return sorted(rarest[rarest >= fewest].nlargest(MOST_SOURCES).index)
 
 
 def testable_cohorts(data: Dataset) -> list[str]:
@@ -78,48 +80,35 @@ def testable_cohorts(data: Dataset) -> list[str]:
     return sorted({*trainable_cohorts(data), *sizes[sizes >= FEWEST_TESTED].index[:MOST_TARGETS]})
 
 
-def operating_points(result: HeldOut) -> pd.DataFrame:
-    """Sensitivity and specificity in each cohort, with a bootstrap of its people.
+def drift(held_out: HeldOut) -> pd.DataFrame:
+    """The measures that move when a cohort's predictions are all too high or too low.
+
+    They are sensitivity and specificity for classes. For a number or a time to an event, they
+    are the level and the slope of calibration.
 
     Parameters
     ----------
-    result : HeldOut
+    held_out : HeldOut
 
     Returns
     -------
     DataFrame
+        Up to two columns of `held_out.cohort_metrics`, for the cohorts that are large enough.
 
     Examples
     --------
-    >>> operating_points(held_out)
+    >>> drift(cross_validate(model, data))
     """
-    if "threshold" not in result.recipe.model_fields_set:
-        shares = np.array([result.data.outcome[fold.train].mean() for fold in result.plan.folds])
-        result = replace(result, called=(result.score >= shares[result.fold]).astype(int))
-
-    def recall(own: HeldOut) -> Estimate:
-        right, people = own.called == own.outcome, len(np.unique(own.subject))
-        if people == 0:
-            return Estimate(np.nan)
-        if right.all() or not right.any():
-            # Every resample would agree, so take the exact binomial limit.
-            limit = 0.025 ** (1 / people)
-            return Estimate(1.0, limit, 1.0) if right[0] else Estimate(0.0, 0.0, 1 - limit)
-        return bootstrap(lambda w: w @ right / w.sum(), own.subject, seed=own.seed)[0]
-
-    outcome, cohort = result.outcome, result.cohort
-    rows = {
-        name: [recall(result.where((cohort == name) & (outcome == code))) for code in (1, 0)]
-        for name in np.unique(cohort)
-    }
-    return pd.DataFrame.from_dict(rows, orient="index", columns=["Sensitivity", "Specificity"])
+    table = held_out.cohort_metrics.filter(testable_cohorts(held_out.data), axis=0)
+    return table.filter(["Sensitivity", "Specificity", RATIO, "Mean error", SLOPE]).iloc[:, :2]
 
 
 def recalibration(result: HeldOut, sizes: Sequence[int], draws: int) -> pd.DataFrame:
-    """Mean Brier score of a cohort's other people, after labelling one sample from a few.
+    """Mean squared error in a cohort's other people, after labelling one sample from a few.
 
     The update moves the intercept alone: so few labels cannot also estimate a slope. The labels
-    tell the prevalence among people, not among samples, so each tested person counts once too.
+    describe people, not samples, so each tested person counts once too. For two classes, the
+    error is the Brier score.
 
     Parameters
     ----------
@@ -134,16 +123,17 @@ def recalibration(result: HeldOut, sizes: Sequence[int], draws: int) -> pd.DataF
     -------
     DataFrame
         A row per cohort and size, with the score as it is, after the update, and from the
-        labelled people's prevalence alone.
+        labelled people's average alone. It is empty for three classes or a time to an event.
 
     Examples
     --------
     >>> recalibration(held_out, [25, 50, 100], draws=200)
     """
     rng, rows = np.random.RandomState(result.seed), []
-    for name in result.scored if result.data.binary else []:
+    data = result.data
+    for name in result.scored if data.binary or data.kind == "number" else []:
         own = result.where(result.cohort == name)
-        outcome, odds = own.outcome, logit(np.clip(own.score, 1e-6, 1 - 1e-6))
+        outcome, update = own.outcome, _of_probabilities if data.binary else _of_numbers
         person = np.unique(own.subject, return_inverse=True)[1]
         weights = 1 / np.bincount(person)[person]
         usable = [size for size in sorted(set(sizes)) if size + FEWEST_TESTED <= person.max() + 1]
@@ -154,18 +144,25 @@ def recalibration(result: HeldOut, sizes: Sequence[int], draws: int) -> pd.DataF
             tested = ~np.isin(person, person[one_each[: usable[-1]]])
             for size in usable:
                 labelled = one_each[:size]
-                share = (outcome[labelled].sum() + 0.5) / (size + 1)
-                updated = odds[tested] + _shift(odds[labelled], share)
-                forecasts = own.score[tested], expit(updated), share
+                updated, average = update(own.score, outcome, labelled)
+                forecasts = own.score[tested], updated[tested], average
                 errors = [(forecast - outcome[tested]) ** 2 for forecast in forecasts]
                 scores = np.average(errors, axis=1, weights=weights[tested])
                 rows.append((name, size, *scores))
     table = pd.DataFrame(
-        rows, columns=["Cohort", "Labels", "As it is", "Recalibrated", "Local prevalence alone"]
+        rows, columns=["Cohort", "Labels", "As it is", "Recalibrated", "Local average alone"]
     )
     return table.groupby(["Cohort", "Labels"]).mean()
 
 
-def _shift(odds: np.ndarray, share: float) -> float:
-    """What to add to the log odds for the mean probability to equal `share`."""
-    return float(brentq(lambda shift: expit(odds + shift).mean() - share, -40, 40, xtol=1e-5))
+def _of_numbers(score: np.ndarray, outcome: np.ndarray, labelled: np.ndarray) -> Update:
+    mean = outcome[labelled].mean()
+    return score + mean - score[labelled].mean(), mean
+
+
+def _of_probabilities(score: np.ndarray, outcome: np.ndarray, labelled: np.ndarray) -> Update:
+    """Shift the log odds until the labelled people's mean probability is their prevalence."""
+    odds = logit(np.clip(score, 1e-6, 1 - 1e-6))
+    share, known = (outcome[labelled].sum() + 0.5) / (len(labelled) + 1), odds[labelled]
+    shift = brentq(lambda shift: expit(known + shift).mean() - share, -40, 40, xtol=1e-5)
+    return expit(odds + shift), share
