@@ -113,7 +113,7 @@ def summaries(values: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
     means, deviations, filled = grouped.mean(), grouped.std(), grouped.count()
     # Every group gets the decimals that show two digits of the smallest deviation.
     decimals = (1 - np.floor(np.log10(deviations[deviations > 0].min()))).fillna(2).clip(0)
-    forms = [f"z,.{digits:.0f}f" if digits <= 6 else ".2g" for digits in decimals]
+    forms = [f"z.{digits:.0f}f" if digits <= 6 else ".2g" for digits in decimals]
     is_level = values.columns.get_level_values("is_level")
     cells = {
         group: [

@@ -1,6 +1,7 @@
 """Columns that describe people. The data are simulated."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -90,3 +91,11 @@ def test_a_number_or_a_time_can_be_given_away_too(frame, tmp_path, roles):
     task = study_of(frame, tmp_path, **keys | roles).task()
     alone = predicts_alone(task.data, described_columns(task, task.data, task.spec.describe))
     assert [warning.split()[0] for warning in give_aways(alone, task.data)] == ["“storage”"]
+
+
+def test_a_date_is_judged_as_a_number(frame, tmp_path):
+    days = np.random.default_rng(3).integers(0, 300, len(frame)) + 280 * (frame.label == "case")
+    dates = (pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")).dt.strftime("%Y-%m-%d")
+    task = study_of(frame.assign(taken=dates), tmp_path, predictors="x0", describe="taken").task()
+    alone = predicts_alone(task.data, described_columns(task, task.data, ["taken"]))
+    assert len(give_aways(alone, task.data)) == 1

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import crosscohort
 from tests import live
-from tests.samples import NAMES, ROLES, cohort_frame
+from tests.samples import NAMES, ROLES, cohort_frame, study_of
 
 pytestmark = pytest.mark.xdist_group("every_outcome")
 
@@ -58,7 +57,7 @@ def test_each_chapter_answers_for_each_kind_of_outcome(run_chapter, kind, measur
 
 def test_the_paper_has_the_sensitivity_and_net_benefit_of_the_predictions(folder, run_chapter):
     run_chapter("15_reporting", "binary", times=2)
-    result = crosscohort.evaluate(FRAME, **ROLES, positive="case", predictors=NAMES, jobs=1)
+    result = study_of(FRAME, folder / "direct", predictors=NAMES).task().held_out()
     workbook = folder / "runs/binary/tables/15-tables.xlsx"
     tables = pd.read_excel(workbook, None, index_col=0, engine="openpyxl")
     sensitivity = tables["Measures"].loc["Sensitivity"].iloc[0]

@@ -35,6 +35,8 @@ GIVES_AWAY, SURELY = 0.7, 0.4
 def described_columns(task: Task, data: Dataset, names: Iterable[str]) -> pd.DataFrame:
     """Some of the table's columns, as numbers or categories, with no level of under five people.
 
+    A date, such as 2020-07-01, becomes a number of years.
+
     Parameters
     ----------
     task : Task
@@ -55,6 +57,13 @@ def described_columns(task: Task, data: Dataset, names: Iterable[str]) -> pd.Dat
     columns = task.columns(names, data)
     coded = match_columns(task.spec.categorical, columns.columns).values()
     for name, column in columns.items():
+        if column.dtype == "category":
+            as_read = task.table.frame[name].iloc[data.features.index]
+            dates = pd.to_datetime(
+                as_read.astype(object), errors="coerce", format="ISO8601", utc=True
+            )
+            if dates.count() == as_read.count() and dates.nunique() > MOST_CODES:
+                column = dates.dt.year + (dates.dt.dayofyear - 1) / 366
         if column.dtype.kind in "fiu" and column.nunique() > MOST_CODES and name not in coded:
             columns[name] = column.astype(float)
         else:

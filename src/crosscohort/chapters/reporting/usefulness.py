@@ -125,7 +125,7 @@ def weakest_subgroups(table: pd.DataFrame, measure: str) -> list[str]:
     if skipped:
         names = words.joined(skipped) if len(skipped) <= 4 else f"{len(skipped)} other subgroups"
         sentences.append(
-            f"The model may do worse for {names}, where the tested cohorts hold too few people or cases "
-            "to say."
+            f"The model may do worse for {names}, where the tested cohorts hold too few "
+            "people or cases to say."
         )
     return sentences
