@@ -63,7 +63,7 @@ def described_columns(task: Task, data: Dataset, names: Iterable[str]) -> pd.Dat
                 as_read.astype(object), errors="coerce", format="ISO8601", utc=True
             )
             if dates.count() == as_read.count() and dates.nunique() > MOST_CODES:
-                column = dates.dt.year + (dates.dt.dayofyear - 1) / 366
+                column = dates.dt.year + (dates.dt.day_of_year - 1) / 366
         if column.dtype.kind in "fiu" and column.nunique() > MOST_CODES and name not in coded:
             columns[name] = column.astype(float)
         else:
