@@ -236,7 +236,7 @@ def evaluate(
         Where models are fitted.
     **design
         Other keys of a parameter file: `against`, `negative`, `classes`, `split` and so on;
-        also `rename`, `recode` and `derive`.
+        also `rank`, `rename`, `recode` and `derive`.
 
     Returns
     -------
@@ -255,7 +255,7 @@ def evaluate(
     if "data" in design:
         raise UserError("`data` is for files. List missing-value codes under `sentinels`.")
     codes = TypeAdapter(Names).validate_python(design.pop("sentinel", sentinels))
-    form = Form(sentinels=tuple(codes))
+    form = Form.parse({"sentinels": codes, "rank": design.pop("rank", None)})
     steps = {key: design.pop(key) for key in Conversion.model_fields if key in design}
     conversion = Conversion.parse(steps)
     roles = {"outcome": outcome, "positive": positive, "cohort": cohort, "subject": subject}

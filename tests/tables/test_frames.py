@@ -69,10 +69,16 @@ def test_each_way_of_saving_gives_the_same_table(read, form):
 def test_compressed_and_other_encodings(read):
     assert cells(read(gzip.compress(CLEAN.encode()), "table.csv.gz")) == EXPECTED
     accented = CLEAN.replace("EU", "Zürich")
-    for encoding in ("cp1252", "utf-16"):
-        with pytest.raises(UserError, match="not UTF-8 text.*`encoding`"):
-            read(accented.encode(encoding))
-        assert read(accented.encode(encoding), encoding=encoding)["cohort"][1] == "Zürich"
+    for encoding in ("utf-8", "cp1252", "utf-16"):
+        assert read(accented.encode(encoding))["cohort"][1] == "Zürich"
+    late = CLEAN + ROWS[0] * 40_000 + "011,Zürich,case,1,2\n"
+    frame = read(late.encode("cp1252"))
+    assert frame["cohort"].iloc[-1] == "Zürich" and "cp1252" in frame.attrs["notes"][0]
+    assert (
+        read(CLEAN.replace("EU", "Łódź").encode("cp1250"), encoding="cp1250")["cohort"][1] == "Łódź"
+    )
+    with pytest.raises(UserError, match="not utf-8 text"):
+        read(accented.encode("cp1252"), encoding="utf-8")
 
 
 def test_r_header_without_an_index_name(read):
@@ -156,7 +162,7 @@ def test_a_stray_word_is_named_with_its_line_however_late(read):
         (CLEAN + "011,EU,case,50,1,5\n", "line 5 has 6 fields"),
         ('id,x,note\na,1,"5 ft\nb,2,ok\nc,3,ok\n', "quote on line 2"),
         ("id   x   y\na    1   2\nb    2   3\n", "lined up with spaces"),
-        ("id,x,x\na,1,2\n", "share a name: 'x'"),
+        ("id,cohort,cohort\na,1,2\n", "different columns are named 'cohort'"),
         (CLEAN.replace("0.5", "-Inf"), "line 2: 'crp' holds '-inf'"),
         (HEADER + ",,,years,mg/L\n" + "".join(ROWS), "line 2.*units"),
         ("id,x\n" + "".join(f"s{n},{n} kg\n" for n in range(20)), "line 2: 'x' holds '0 kg'"),

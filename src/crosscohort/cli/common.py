@@ -69,7 +69,7 @@ Model = Annotated[
     str | None, Option(metavar="NAME", help="By default, blend: ridge and small trees.")
 ]
 Preset = Annotated[str | None, Option(metavar="NAME", help="A ready-made recipe: microbiome.")]
-Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook, or an R file's object.")]
 Tables = Annotated[
     list[Path],
     Argument(
@@ -87,13 +87,21 @@ Recode = Annotated[
 Derive = Annotated[
     list[str] | None, Option(metavar="COL=FORMULA", help="Compute a column: 'glucose=glucose*18'.")
 ]
-Encoding = Annotated[str | None, Option(help="If not UTF-8: cp1252, utf-16...")]
+Encoding = Annotated[str | None, Option(help="If not Unicode or Windows-1252: cp1250, gbk...")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, . or , if it is ambiguous.")]
 Sentinel = Annotated[
     list[str] | None, Option(metavar="CODE", help="A code that means missing, such as -99.")
 ]
-Features = Annotated[Path | None, Option(help="A second file of predictors, joined by id.")]
-Transpose = Annotated[bool, Option("--transpose", help="The predictors are in rows.")]
+Features = Annotated[
+    Path | None, Option(help="A second file of predictors, or a folder of profiles, joined by id.")
+]
+FeaturesSheet = Annotated[str | None, Option(help="The sheet or R object of --features.")]
+Transpose = Annotated[
+    bool, Option("--transpose", help="The samples are columns, and the names do not show it.")
+]
+Rank = Annotated[
+    str | None, Option(metavar="phylum|...|species", help="Sum taxa to this rank, as fractions.")
+]
 
 # Markup is off, so that a column called [red] stays text.
 console = Console(markup=False, highlight=False, emoji=False)
@@ -117,10 +125,13 @@ def table_options(
     path = paths if len(paths) > 1 else paths[0]
     if isinstance(sheets := form.get("sheet"), list) and len(sheets) == 1:
         form["sheet"] = sheets[0]
+    own_sheet = form.pop("features_sheet", None)
     if features is None:
+        if own_sheet:
+            raise UserError("--features-sheet is for the file that --features names.")
         return given(path=path, id=id if transpose else None, transpose=transpose, **form)
-    block = given(path=str(features), transpose=transpose, **(form | {"sheet": None}))
-    return given(path=path, id=id, blocks={"features": block}, **form)
+    block = given(path=str(features), transpose=transpose, **(form | {"sheet": own_sheet}))
+    return given(path=path, id=id, blocks={"features": block}, **(form | {"rank": None}))
 
 
 def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:

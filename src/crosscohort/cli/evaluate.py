@@ -46,7 +46,9 @@ def evaluate(
     single_cohort: common.SingleCohort = False,
     subject_scope: common.SubjectScope = None,
     features: common.Features = None,
+    features_sheet: common.FeaturesSheet = None,
     transpose: common.Transpose = False,
+    rank: common.Rank = None,
     sheet: common.Sheets = None,
     encoding: common.Encoding = None,
     decimal: common.Decimal = None,
@@ -68,6 +70,7 @@ def evaluate(
     from crosscohort.tables.table import Context
 
     form = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "sentinels": sentinel}
+    form |= {"rank": rank, "features_sheet": features_sheet}
     data = common.table_options(tables, id, features, transpose, **form)
     data |= Conversion.from_text(rename, recode, derive).model_dump(exclude_defaults=True)
     if is_stacked(data) and not single_cohort:

@@ -36,7 +36,9 @@ def init(
     ] = None,
     subject_scope: common.SubjectScope = None,
     features: common.Features = None,
+    features_sheet: common.FeaturesSheet = None,
     transpose: common.Transpose = False,
+    rank: common.Rank = None,
     sheet: common.Sheet = None,
     encoding: common.Encoding = None,
     decimal: common.Decimal = None,
@@ -51,6 +53,7 @@ def init(
     if output.exists():
         raise UserError(f"{output} exists already. Remove it, or name another file with --output.")
     form = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "sentinels": sentinel}
+    form |= {"rank": rank, "features_sheet": features_sheet}
     keys = given(
         data=common.table_options(table, id, features, transpose, **form),
         outcome=outcome,

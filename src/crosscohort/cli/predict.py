@@ -33,7 +33,10 @@ def predict(
     rename: common.Rename = None,
     recode: common.Recode = None,
     derive: common.Derive = None,
+    features: common.Features = None,
+    features_sheet: common.FeaturesSheet = None,
     transpose: common.Transpose = False,
+    rank: common.Rank = None,
     sheet: common.Sheet = None,
     encoding: common.Encoding = None,
     decimal: common.Decimal = None,
@@ -41,18 +44,25 @@ def predict(
     """Give each row of a table a saved model's prediction, with its reasons."""
     from crosscohort.report.words import count
     from crosscohort.saved import load_model
+    from crosscohort.saved.reading import with_features
     from crosscohort.tables.conversion import Conversion
     from crosscohort.tables.formats.grid import Form
     from crosscohort.tables.frames import output_format, write_frame
 
     output_format(output)
     model = load_model(model_dir)
-    common.refuse_overwriting(output, table)
+    common.refuse_overwriting(output, table, features)
     layout = {"transpose": transpose, "sheet": sheet, "encoding": encoding, "decimal": decimal}
-    form = Form.parse(given(sentinels=sentinel, **layout))
+    form = Form.parse(given(sentinels=sentinel, rank=rank, **layout))
     conversion = Conversion.from_text(rename, recode, derive)
+    own = form.replace(transpose=False, rank=None) if features else form
+    frame = model.read(table, id_column=id, form=own, conversion=conversion)
+    if features:
+        frame = with_features(
+            frame, features, form.replace(sheet=features_sheet), model.manifest, id
+        )
     scores = model.score(
-        model.read(table, id_column=id, form=form, conversion=conversion),
+        frame,
         reasons=reasons,
         absent=absent.value,
         id_column=id,

@@ -30,7 +30,7 @@ study:
   name: {name}
   title: {title}
 
-  # If the file leaves doubt, add: sheet, encoding, decimal, transpose, or
+  # If the file leaves doubt, add: sheet, encoding, decimal, transpose, rank, or
   # sentinels (codes for a missing value, such as [-9, unknown]).
   data:
 {data}

@@ -11,12 +11,15 @@ import pandas as pd
 from crosscohort.errors import UserError, listing
 from crosscohort.saved.features import Feature
 from crosscohort.saved.manifest import Manifest
+from crosscohort.tables.abundance import taxon_columns
 from crosscohort.tables.build import as_features
 from crosscohort.tables.conversion import Conversion
 from crosscohort.tables.expressions import value_key
-from crosscohort.tables.formats.grid import Form
+from crosscohort.tables.formats.grid import ROW_NAMES, Form
 from crosscohort.tables.frames import read_frame, tidy_frame
+from crosscohort.tables.joining import join_features, open_features
 from crosscohort.tables.labels import match_columns
+from crosscohort.tables.lineages import fractions, other_ranks
 from crosscohort.tables.row_ids import id_columns
 
 
@@ -47,8 +50,46 @@ def read_file(
     others = match_columns([*names, *manifest.outcome_columns], frame.columns).values()
     # An id that nobody named has lost its leading zeros by now.
     if numbered := set(frame[id_columns(frame, [id_column], others)].select_dtypes("number")):
-        return _by_best_mark(partial(read, text=text | numbered, **limits), form, manifest)
+        frame = _by_best_mark(partial(read, text=text | numbered, **limits), form, manifest)
+    if id_column and not match_columns([id_column], frame.columns):
+        frame = frame.rename(columns={ROW_NAMES: id_column})
+    return _in_trained_scale(frame, manifest)
+
+
+def with_features(
+    sheet: pd.DataFrame, path: Path, form: Form, manifest: Manifest, id_column: str | None
+) -> pd.DataFrame:
+    """The rows of a table that a second file has features for, with those features."""
+    column = next(iter(id_columns(sheet, [id_column], sheet.columns)), None)
+    form = form.replace(sentinels=[*form.sentinels, *manifest.shared_sentinels])
+    grid, known = open_features(path, sheet, column, form), manifest.names("number")
+    features = join_features(grid, path.name, sheet, form, column=column, known=known).frame
+    features = _in_trained_scale(features, manifest)
+    notes = [*sheet.attrs["notes"], *features.attrs["notes"]]
+    if lost := len(sheet) - len(features):
+        notes.append(f"Rows left out because {path.name} lacks them: {lost:,}.")
+    frame = sheet.join(
+        features[features.columns.difference(sheet.columns, sort=False)], how="inner"
+    )
+    frame.attrs = {"notes": notes}
     return frame
+
+
+def _in_trained_scale(frame: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
+    """A reader gave the model fractions, where a tool's own file has counts or percentages."""
+    trained = [one for one in manifest.features if one.abundance and one.name in frame.columns]
+    # Rare taxa may be below 1 in any unit, so their medians must add up to a fraction too.
+    is_fraction = all((one.maximum or 0) <= 1.5 for one in manifest.features if one.abundance)
+    if not (trained and is_fraction and sum(one.median or 0 for one in trained) <= 1.1):
+        return frame
+    taxa = frame[taxon_columns(frame)]
+    taxa = taxa.drop(columns=other_ranks(taxa, taxa.columns)[0])
+    if not taxa.sum(axis=1).median() > 1.5:
+        return frame
+    scaled = pd.concat([frame.drop(columns=taxa.columns), fractions(taxa)], axis=1)
+    note = "Taxa were scaled to sum to 1, as they did in training."
+    scaled.attrs = frame.attrs | {"notes": [*frame.attrs["notes"], note]}
+    return scaled
 
 
 def as_in_training(

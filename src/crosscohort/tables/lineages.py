@@ -80,6 +80,12 @@ def taxon_names(lineages: Sequence[str], rank: Rank, known: Collection[str] = ()
     return [names[lineage] for lineage in lineages]
 
 
+def ranks_named(lineages: Collection[str], names: Collection[str]) -> list[Rank]:
+    """The ranks at which these lineages have some of the names."""
+    known = set(names)
+    return [at for at in RANKS.values() if known & set(taxon_names(list(lineages), at, known))]
+
+
 def _parent(named: dict[str, str], rank: Rank) -> str:
     above = [named[letter] for letter in LETTERS.partition(rank[0])[0] if letter in named]
     return above[-1] if above else "Unassigned"
@@ -118,7 +124,8 @@ def at_rank(
 ) -> pd.DataFrame:
     """The fractions of the taxa of one rank. `lineages` has one for each column that is a taxon."""
     amounts = abundances(frame[list(lineages)])
-    if nested := nested_ranks(amounts, lineages):
+    are_names = all(name == lineage for name, lineage in lineages.items())
+    if are_names and (nested := nested_ranks(amounts, lineages)):
         amounts = amounts[nested.get(rank[0], [])]
     chosen = [lineages[name] for name in amounts.columns]
     if not any(rank[0] in levels(lineage) for lineage in chosen):

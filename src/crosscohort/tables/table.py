@@ -42,8 +42,8 @@ class Table:
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Self:
         """From `read_frame` or `tidy_frame`, taking over the frame's notes and problems."""
-        notes, problems = frame.attrs.pop("notes"), frame.attrs.pop("problems")
-        return cls(frame, notes=tuple(notes), attachments={"problems": problems})
+        attachments, frame.attrs = frame.attrs, {}
+        return cls(frame, notes=tuple(attachments.pop("notes")), attachments=attachments)
 
     def keep(self, rows: pd.Series | np.ndarray, step: str) -> Self:
         """Keep the rows where `rows` is true, and record the step in the exclusion flow."""

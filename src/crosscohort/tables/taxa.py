@@ -1,4 +1,4 @@
-"""What the microbiome readers share: taxon names, sample sheets and simulated profiles."""
+"""What the microbiome readers share: a sheet of samples beside their profiles, and simulation."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,63 +8,81 @@ import pandas as pd
 
 from crosscohort.datasets.simulate import as_abundances, simulate_features
 from crosscohort.errors import UserError, listing, unknown
-from crosscohort.tables.formats.grid import Form
-from crosscohort.tables.frames import read_frame
-from crosscohort.tables.lineages import fractions
+from crosscohort.tables.formats.grid import Form, SheetForm
+from crosscohort.tables.formats.orientation import samples_of
+from crosscohort.tables.frames import has_sheets, read_frame, read_grid, typed
+from crosscohort.tables.joining import Features, join_features, open_features, with_first_typed
+from crosscohort.tables.labels import match_columns
+from crosscohort.tables.lineages import Rank, abundances, at_rank, fractions, lineages_among
 from crosscohort.tables.table import Context, Table
 
 
-def read_sample_sheet(
-    path: str, column: str | None, context: Context, form: Form | None = None
-) -> pd.DataFrame:
-    """A table of samples, indexed by `column` or else by its first, which is read as text."""
-    file = context.path(path)
-    names = read_frame(file, text=context.text, numeric=(), form=form).columns
-    if (column := column or names[0]) not in names:
-        raise unknown(f"column of {file.name}", column, names)
-    sheet = read_frame(file, text=context.text | {column}, numeric=(), form=form)
-    sheet.attrs["forms"] = dict.fromkeys(names, form or Form())
-    if sheet[column].isna().any():
-        raise UserError(f"{file.name} has a row with nothing under {column!r}.")
-    return sheet.set_index(column, drop=False).rename_axis(None)
+class ProfileOptions(SheetForm):
+    path: str
+    """The profiles, in any format and either way round; or a folder with a file per sample."""
+    samples: str | None = None
+    """The sample sheet. Without one, the metadata in a BIOM file is used, with ids as `sample`."""
+    sample_column: str | None = None
+    """The sheet's column of sample names. By default, the one that holds the profiles' names."""
 
 
-def match_sheet(sheet: pd.DataFrame, profiled: pd.Index, step: str, *notes: str) -> Table:
-    """The sheet's samples that are among `profiled`. `step` names that in the exclusion flow."""
-    _refuse_repeats("The sample sheet repeats", sheet.index)
-    _refuse_repeats("There is more than one profile of", profiled)
-    matched = sheet.index.isin(profiled)
-    if not matched.any():
-        raise UserError(
-            f"No sample matches a profile. The sheet has {listing(sheet.index, 3)}; the profiles "
-            f"are named {listing(profiled, 3)}. Set `sample_column`, or rename the samples."
-        )
-    if unmatched := len(profiled) - matched.sum():
-        notes = (*notes, f"Profiles left out because the sample sheet lacks them: {unmatched:,}.")
-    kept = {key: sheet.attrs.pop(key, {}) for key in ("problems", "forms")}
-    notes = (*sheet.attrs.pop("notes", ()), *notes)
-    return Table(sheet, notes=notes, attachments=kept).keep(matched, step)
+def read_profiles(
+    options: ProfileOptions, context: Context, step: str, rank: Rank | None = None
+) -> tuple[Table, Features]:
+    """The samples that have a profile, and those profiles. `step` names that in the flow."""
+    path = context.path(options.path)
+    form = options.form
+    own = Form(encoding=form.encoding, decimal=form.decimal, rank=rank)
+    column = options.sample_column
+    if options.samples:
+        file = context.path(options.samples)
+        if not has_sheets(file):
+            own, form = own.replace(sheet=form.sheet), form.replace(sheet=None)
+        text = {*context.text, *filter(None, [column])}
+        sheet = read_frame(file, text=text, numeric=(), form=form, ids=not column)
+        if column and not (column := match_columns([column], sheet.columns).get(column)):
+            raise unknown(f"column of {file.name}", options.sample_column, sheet.columns)
+        grid = open_features(path, sheet, column, own, skip=file)
+    elif column:
+        raise UserError("`sample_column` names a column of `samples`, which is not set.")
+    else:
+        grid = read_grid(path, own)
+        if not grid.about:
+            raise UserError(f"{path.name} says nothing of its samples. Give a sheet as `samples`.")
+        sheet = typed(samples_of(grid), path.name, form, text=context.text, numeric=(), ids=True)
+    table = Table.of(sheet)
+    table.attachments["forms"] = dict.fromkeys(sheet.columns, form)
+    own = own.replace(rank=None)
+    profiles = join_features(grid, path.name, sheet, own, column=column, option="`sample_column`")
+    if not column:
+        table = replace(table, frame=with_first_typed(sheet, profiles.match, form, context.text))
+    read = Table.of(profiles.frame)
+    for problem in read.attachments["problems"].values():
+        raise UserError(f"{problem.partition('. ')[0]}. Correct that cell.")
+    abundances(profiles.frame)
+    table = table.note(*read.notes).keep(profiles.match.rows >= 0, step)
+    if lacking := profiles.unmatched:
+        table = table.note(f"Profiles left out because the sample sheet lacks them: {lacking:,}.")
+    return table, profiles
 
 
-def _refuse_repeats(problem: str, names: pd.Index) -> None:
-    if names.has_duplicates:
-        raise UserError(f"{problem} {listing(names[names.duplicated()].unique(), 3)}.")
-
-
-def join_profiles(sheet: pd.DataFrame, profiles: dict[str, pd.DataFrame], *notes: str) -> Table:
+def read_taxa(options: ProfileOptions, ranks: Sequence[Rank], context: Context) -> Table:
     """Give each sample its profile as fractions, with one block of predictors per rank."""
-    amounts = pd.concat(profiles.values(), axis=1)
-    table = match_sheet(sheet, amounts.index, "With a profile", *notes)
-    _refuse_repeats("More than one column would be named", sheet.columns.append(amounts.columns))
-    if not (np.isfinite(amounts) & (amounts >= 0)).all(axis=None):
-        raise UserError("Abundances must be numbers that are zero or more.")
-    scaled = [fractions(block).reindex(table.frame.index) for block in profiles.values()]
-    table = replace(
-        table,
-        frame=pd.concat([table.frame, *scaled], axis=1),
-        blocks={rank: list(block.columns) for rank, block in profiles.items()},
-    ).note("Each rank was scaled to sum to 1.")
-    return table.keep(amounts.loc[table.frame.index].any(axis=1), "With at least one taxon")
+    table, profiles = read_profiles(options, context, "With a profile", next(iter(ranks), None))
+    lineages = profiles.lineages or lineages_among(profiles.frame.columns)
+    if ranks and not lineages:
+        raise UserError(f"{options.path} has no taxonomy such as 'g__Blautia': set `ranks: []`.")
+    blocks: dict[str, pd.DataFrame] = {at: at_rank(profiles.frame, lineages, at) for at in ranks}
+    blocks = blocks or {"features": fractions(profiles.frame)}
+    frame = pd.concat([table.frame, *blocks.values()], axis=1)
+    if frame.columns.has_duplicates:
+        repeated = listing(frame.columns[frame.columns.duplicated()], 3)
+        raise UserError(f"More than one column would be named {repeated}.")
+    table = replace(table, frame=frame, blocks={at: list(block) for at, block in blocks.items()})
+    if ranks:
+        table = table.note(f"Only the rank {' and '.join(ranks)} was read.")
+    found = pd.concat(blocks.values(), axis=1).any(axis=1)
+    return table.note("Each block was scaled to sum to 1.").keep(found, "With at least one taxon")
 
 
 def simulate_profiles(

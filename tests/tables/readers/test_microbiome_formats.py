@@ -1,6 +1,6 @@
 import json
 
-import h5py
+import biom
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,11 +54,11 @@ def test_metaphlan_counts_each_read_once_and_reports_what_is_left_out(profiles):
     ("file", "text", "message"),
     [
         ("sheet.tsv", "id\tdisease\nx\tUC\n", "No sample matches"),
-        ("sheet.tsv", "id\tdisease\n08\tUC\n08\tCD\n", "repeats '08'"),
-        ("08.txt", "a,b\n1,2\n", "not a MetaPhlAn"),
-        ("08.txt", "clade_name\t08\nk__B|s__X\t1,5\n", "not a MetaPhlAn"),
-        ("08.txt", "clade_name\t08\t9\nk__B|s__X\t1\n", "blank"),
-        ("08.txt", "clade_name\t007\nk__B|s__X\t1\n", "more than one profile of '007'"),
+        ("sheet.tsv", "id\tdisease\n08\tUC\n08\tCD\n", "repeat in the column 'id': '08'"),
+        ("08.txt", "a,b\n1,2\n", "08.txt is not a profile"),
+        ("08.txt", "clade_name\t08\nk__B|s__X\t-1\n", "negative"),
+        ("08.txt", "clade_name\t08\t9\nk__B|s__X\t\t1\n", "blank"),
+        ("08.txt", "clade_name\t007\nk__B|s__X\t1\n", "repeat in the features: '007'"),
     ],
 )
 def test_metaphlan_names_the_problem(profiles, file, text, message):
@@ -91,13 +91,9 @@ TAXONOMY = [["f__F", "g__Dorea"], ["f__F", "g__Dorea"], ["f__F", "g__"]]
 
 def write_biom(path, layout):
     if layout == "hdf5":
-        with h5py.File(path, "w") as biom:
-            biom.attrs["shape"] = [3, 2]
-            biom["observation/ids"], biom["sample/ids"] = list("abc"), ["s1", "s2"]
-            biom["observation/metadata/taxonomy"] = TAXONOMY
-            biom["sample/metadata/age"] = ["30", "41"]
-            matrix = {"data": [1.0, 2, 5, 1], "indices": [0, 0, 1, 0], "indptr": [0, 1, 3, 4]}
-            biom.create_group("observation/matrix").update(matrix)
+        taxonomy, ages = [{"taxonomy": one} for one in TAXONOMY], [{"age": "30"}, {"age": "41"}]
+        counts = np.array([[1, 0], [2, 5], [1, 0]])
+        biom.save_table(biom.Table(counts, list("abc"), ["s1", "s2"], taxonomy, ages), str(path))
         return
     data = {
         "dense": [[1, 0], [2, 5], [1, 0]],
@@ -107,8 +103,8 @@ def write_biom(path, layout):
         {"id": id_, "metadata": {"taxonomy": t}} for id_, t in zip("abc", TAXONOMY, strict=True)
     ]
     columns = [{"id": "s1", "metadata": {"age": "30"}}, {"id": "s2", "metadata": {"age": "41"}}]
-    biom = {"rows": rows, "columns": columns, "shape": [3, 2], "matrix_type": layout}
-    path.write_text(json.dumps(biom | {"data": data[layout]}))
+    table = {"rows": rows, "columns": columns, "shape": [3, 2], "matrix_type": layout}
+    path.write_text(json.dumps(table | {"data": data[layout]}))
 
 
 @pytest.mark.parametrize("layout", ["dense", "sparse", "hdf5"])
@@ -139,11 +135,12 @@ def test_real_biom_files(real_data, tmp_path):
     )
     pd.testing.assert_frame_equal(json_.frame, hdf5.frame, check_like=True)
     morgan = {"path": "public:formats/morgan2012_gg_otutable.biom"}
-    table = read("biom", tmp_path, **morgan, samples="public:formats/morgan2012_labels.txt")
+    labels = "public:formats/morgan2012_labels.txt"
+    table = read("biom", tmp_path, **morgan, samples=labels)
     assert len(table.blocks["features"]) == 4131
-    assert table.frame.loc["100143.518580", "Var"] == "Ulcerative Colitis"
+    assert table.frame.set_index("#SampleID").loc["100143.518580", "Var"] == "Ulcerative Colitis"
     with pytest.raises(UserError, match="no taxonomy"):
-        read("biom", tmp_path, **morgan, ranks=["genus"])
+        read("biom", tmp_path, **morgan, samples=labels, ranks=["genus"])
 
 
 @pytest.mark.parametrize(("suffix", "separator"), [(".csv", ","), (".txt.gz", "\t")])

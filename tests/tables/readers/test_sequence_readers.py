@@ -75,7 +75,7 @@ def asv_study(tmp_path):
 def test_asv_layouts_agree(asv_study, text, options):
     table = asv_study(text, **options)
     expected = pd.DataFrame({"AAAA": [0.75, 0.0], "ACAC": [0.125, 0.5]}, index=["007", "8"])
-    assert table.frame[list(expected)].to_dict() == expected.to_dict()
+    assert table.frame.set_index("id")[list(expected)].to_dict() == expected.to_dict()
     assert table.flow[-1] == ("At least 2 reads", 2)
 
 
@@ -95,7 +95,7 @@ def test_a_faulty_asv_table_is_explained(asv_study, text, cause):
 def test_sheets_may_name_their_own_columns(asv_study, tmp_path):
     (tmp_path / "samples.csv").write_text("group,run,path\na,007,a.fa\nb,8,b.fa\n")
     table = asv_study(f" {FIRST} {SECOND}\n007 3 1\n8 0 2\n", sample_column="run")
-    assert table.frame["AAAA"].to_dict() == {"007": 0.75, "8": 0}
+    assert table.frame.set_index("run")["AAAA"].to_dict() == {"007": 0.75, "8": 0}
     (tmp_path / "a.fa").write_text(">r\nAAAA\n")
     (tmp_path / "b.fa").write_text(">r\nCCCC\n")
     options = {"path": "samples.csv", "file_column": "path", "skip": 0, "minimum": 1}

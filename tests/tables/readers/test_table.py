@@ -42,7 +42,7 @@ def test_sentinels_belong_to_their_block(load):
 @pytest.mark.parametrize(
     ("block", "message"),
     [
-        ({"path": "strangers.csv"}, "shares no id"),
+        ({"path": "strangers.csv"}, "No sample matches.*'01'.*'A', 'B'"),
         ({"path": "twice.csv"}, "Ids repeat"),
         ({"path": "lab.csv", "id": "eidd"}, "did you mean 'eid'"),
         ({"columns": ["slep"]}, "did you mean 'sleep'"),

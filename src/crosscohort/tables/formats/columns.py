@@ -156,7 +156,7 @@ class Typist:
         """Choose between 1.234 and 1234 by the file's other columns, or leave it to the user."""
         row = int(np.isclose(first.values, second.values, atol=0, equal_nan=True).argmin())
         marks = self._decimal_marks
-        if "." in first.cells[row].as_py() and "," not in marks and not self.grid.semicolons:
+        if "." in first.cells[row].as_py() and "," not in marks and self.grid.separator != ";":
             marks = {"."}
         if len(marks) != 1:
             self._problem(

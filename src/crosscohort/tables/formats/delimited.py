@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -15,18 +15,22 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from crosscohort.errors import UserError
+from crosscohort.tables.formats import tools
 from crosscohort.tables.formats.grid import (
     Form,
     Grid,
-    check_bytes,
     check_size,
     clean_text,
     find_header,
     flags,
     header_notes,
+    unreadable,
 )
+from crosscohort.tables.formats.packed import as_utf8, measure, opened
+from crosscohort.tables.formats.sections import GEO_BEGIN, GEO_START, Section, find_section
 from crosscohort.tables.labels import match_columns
 
+BLOCK_BYTES = 1 << 24
 _HEAD_LINES, _HEAD_CHARACTERS = 500, 500_000
 _SEPARATORS = "\t;|,"  # a tie goes to the one least likely to be inside a cell
 _MISSING = ["", "NA", "NaN", "nan"]
@@ -45,54 +49,87 @@ class Layout:
     """Lines before the first row of data."""
     sample: list[list[str]]
     notes: list[str]
+    section: Section
+    padded: bool
+    """A space follows each separator."""
+    longest: int
 
 
 def read(path: Path, form: Form, text: Collection[str], most_cells: int) -> Grid:
-    encoding = form.encoding or "utf-8-sig"
-    line_count = _count_lines(path, most_cells)
-    try:
-        head = _head(path, encoding)
-        layout = _layout(head)
+    line_count = measure(path, most_cells)
+    head, _ = as_utf8(next(_pieces(path, _HEAD_CHARACTERS), b""), form.encoding)
+    section = find_section(head)
+    lines = _head_lines(head[section.start :])
+    if not (columns := tools.profile_columns(lines)):
+        layout = _layout(lines, section, head.count(b"\n", 0, section.start))
         check_size(line_count - layout.lines_above, len(layout.names), most_cells)
-        grid = _read_body(path, layout, form, text, max(map(len, head)))
-    except LookupError:
-        raise UserError(f"{encoding!r} is not an encoding; try cp1252 or utf-16.") from None
-    except (UnicodeError, pa.ArrowInvalid) as error:
-        if isinstance(error, pa.ArrowInvalid) and "UTF8" not in str(error):
-            raise
-        raise UserError(
-            f"it is not {form.encoding or 'UTF-8'} text. Save it as 'CSV UTF-8', or set `encoding` "
-            "(cp1252 for Excel's plain CSV in western Europe, utf-16 for its Unicode text)."
-        ) from None
-    _mend_quotes(grid, layout.separator, padded=f'{layout.separator} "' in "".join(head))
+    with opened(path) as stream:
+        data, notes = as_utf8(stream.read(), form.encoding)
+    if columns:
+        grid = tools.read_profile(data.decode(), columns, tools.sample_name(path))
+    else:
+        grid = _read_body(_until(section, data, section.start), layout, form, text)
+    grid.notes += notes
+    grid.database = lines[0][1:].strip() if lines[0].startswith("#mpa_") else ""
     return grid
 
 
-def layout_of(path: Path, encoding: str = "utf-8-sig") -> Layout:
-    """The separator and header of a file, for a caller that streams its body."""
-    return _layout(_head(path, encoding))
+def blocks(path: Path, form: Form, size: int = BLOCK_BYTES) -> Iterator[Grid]:
+    """Consecutive runs of rows under the rules of `read`, from a file of any size."""
+    layout, lines_read = None, 0
+    for piece in _pieces(path, size):
+        data, notes = as_utf8(piece, form.encoding)
+        if layout is None:
+            section = find_section(data)
+            above = data.count(b"\n", 0, section.start)
+            layout = _layout(_head_lines(data[section.start :]), section, above)
+            body = _until(section, data, section.start)
+        else:
+            # A section's end is sought after a line break, so one is put back, and skipped.
+            layout, data = replace(layout, lines_above=1, notes=[]), b"\n" + data
+            body = _until(section, data, 0)
+        grid = _read_body(body, layout, form, (), max(lines_read - 1, 0))
+        grid.notes += notes
+        yield grid
+        if len(body) < len(data):
+            return
+        lines_read += piece.count(b"\n")
+    if layout is None:
+        raise UserError("it is empty.")
 
 
-def _count_lines(path: Path, most_cells: int) -> int:
-    """Count lines without holding the file, stopping as soon as it is too large."""
-    lines = size = 0
-    with pa.input_stream(path) as stream:
-        while block := stream.read_buffer(1 << 20):
-            check_bytes(size := size + len(block), most_cells)
-            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-    return lines
-
-
-def _head(path: Path, encoding: str) -> list[str]:
-    lines, size = [], 0
-    with io.TextIOWrapper(pa.input_stream(path), encoding, newline="") as stream:
-        for line in islice(stream, _HEAD_LINES):
-            lines.append(line)
-            size += len(line)
-            if size > _HEAD_CHARACTERS and len(lines) > 5:
+def _pieces(path: Path, size: int) -> Iterator[bytes]:
+    """Runs of whole lines. The first holds the header and some rows."""
+    with opened(path) as stream:
+        piece = stream.read(max(size, _HEAD_CHARACTERS))
+        if b"\0" in piece[:4]:
+            piece += stream.read()  # UTF-16 cannot be cut at the byte of a line break
+        while piece.startswith(GEO_START) and GEO_BEGIN not in piece:
+            if not (more := stream.read(len(piece))):
                 break
+            piece += more
+        piece += b"".join(islice(stream, 8))
+        while piece:
+            yield piece
+            piece = stream.read(size) + stream.readline()
+
+
+def _until(section: Section, data: bytes, start: int) -> bytes:
+    end = section.end.search(data, start) if section.end else None
+    return data[: end.start() + 1] if end else data
+
+
+def _head_lines(head: bytes) -> list[str]:
+    lines, size = [], 0
+    for line in islice(io.TextIOWrapper(io.BytesIO(head), "utf-8", newline=""), _HEAD_LINES):
+        lines.append(line)
+        size += len(line)
+        if size > _HEAD_CHARACTERS and len(lines) > 5:
+            break
     if lines and "\0" in lines[0]:
-        raise UnicodeError
+        raise UserError(
+            "it is not text. If it is UTF-16, set `encoding` (--encoding) to utf-16-le."
+        )
     return lines
 
 
@@ -118,6 +155,8 @@ def _separator(lines: list[str]) -> str:
     """The separator that gives the most lines, header included, about the same width."""
     if lines and (hint := re.fullmatch(r'"?sep=([\t -~])"?\s*', lines[0])):
         return hint[1]
+    if lines and re.fullmatch(r'"[^"]*"( "[^"]*")+\s*', lines[0]):
+        return " "  # R's write.table, whatever its cells hold
 
     def fit(separator: str) -> int:
         rows, _ = _split(lines, separator)
@@ -128,18 +167,20 @@ def _separator(lines: list[str]) -> str:
     best = max(fits, key=fits.__getitem__)
     filled = sum(bool(line.strip()) for line in lines)
     if not fits[best] and lines and re.match(r'[^"]*\S {2,}\S', lines[0]):
-        raise UserError("its columns are lined up with spaces. Part them with tabs or commas.")
-    # R's write.table parts fields by spaces.
+        raise UserError("its columns are lined up with spaces. Separate them with tabs or commas.")
+    # R's write.table separates fields with spaces.
     return " " if fits[best] < filled == fit(" ") and fits[best] <= filled / 2 else best
 
 
-def _layout(lines: list[str]) -> Layout:
+def _layout(lines: list[str], section: Section, lines_above: int) -> Layout:
     separator = _separator(lines)
     rows, ends = _split(lines, separator)
     if lines and not rows:
         raise UserError("a quote is never closed, or it is not a table.")
     header = find_header(rows)
     notes = header_notes(rows, header, "line")
+    if lines_above:
+        notes = [f"The table starts on line {lines_above + header + 1}; the rest was skipped."]
     names = rows[header]
     body = [row for row in rows[header + 1 :] if any(cell.strip() for cell in row)]
     if not body:
@@ -153,7 +194,9 @@ def _layout(lines: list[str]) -> Layout:
         notes.append("The header is one name short, so the first column was read as row names.")
     elif not any(cell.strip() for row in sample for cell in row[len(names) :]):
         names = names + [""] * (width - len(names))
-    return Layout(separator, names, ends[header], sample, notes)
+    padded, longest = f'{separator} "' in "".join(lines), max(map(len, lines))
+    above = lines_above + ends[header]
+    return Layout(separator, names, above, sample, notes, section, padded, longest)
 
 
 def _has_row_names(sample: list[list[str]]) -> bool:
@@ -161,8 +204,12 @@ def _has_row_names(sample: list[list[str]]) -> bool:
     return len({row[0] for row in sample}) == len(sample) and any(row[-1] for row in sample)
 
 
-def _read_body(path: Path, layout: Layout, form: Form, text: Collection[str], longest: int) -> Grid:
-    width = len(layout.names)
+def _read_body(
+    data: bytes, layout: Layout, form: Form, text: Collection[str], lines_before: int = 0
+) -> Grid:
+    width, has_quotes = len(layout.names), b'"' in data
+    if has_quotes and layout.separator == " ":
+        data = data.replace(b'\\"', b'""')  # as write.table escapes a quote
     skipped: list[arrow_csv.InvalidRow] = []
     ragged: list[arrow_csv.InvalidRow] = []
 
@@ -174,43 +221,49 @@ def _read_body(path: Path, layout: Layout, form: Form, text: Collection[str], lo
     def parse(numeric: Collection[int], carefully: bool) -> pa.Table:
         types = {str(at): pa.float64() if at in numeric else pa.string() for at in range(width)}
         return arrow_csv.read_csv(
-            path,
+            pa.BufferReader(data),
             arrow_csv.ReadOptions(
                 use_threads=not carefully,  # one thread knows the line numbers
                 # Each block costs time and memory per column, so a wide table needs large ones.
-                block_size=max(1 << 20, min(width << 10, 1 << 26), 8 * longest),
+                block_size=max(1 << 20, min(width << 10, 1 << 26), 8 * layout.longest),
                 skip_rows=layout.lines_above,
                 column_names=list(types),
-                encoding=form.encoding or "utf8",
             ),
             arrow_csv.ParseOptions(
                 delimiter=layout.separator,
-                newlines_in_values=True,
+                newlines_in_values=has_quotes,
                 ignore_empty_lines=False,
                 invalid_row_handler=skip_or_stop if carefully else None,
             ),
             arrow_csv.ConvertOptions(column_types=types, null_values=_MISSING),
         )
 
-    try:
-        table = parse(_plain_columns(layout, form, text), carefully=False)
-    except pa.ArrowInvalid:
+    with unreadable("it is not a table"):
         try:
-            table = parse((), carefully=True)
+            table = parse(_plain_columns(layout, form, text), carefully=False)
         except pa.ArrowInvalid:
-            if not ragged:
-                raise
-            raise UserError(
-                f"line {ragged[0].number} has {ragged[0].actual_columns} fields, but there are "
-                f"{width} columns. Look there for a footnote, a cut-off row, an unclosed quote, "
-                f"or a {layout.separator!r} inside a value that is not in quotes."
-            ) from None
+            try:
+                table = parse((), carefully=True)
+            except pa.ArrowInvalid:
+                if not ragged:
+                    raise
+                raise UserError(
+                    f"line {ragged[0].number + lines_before} has {ragged[0].actual_columns} "
+                    f"fields, but there are {width} columns. Look there for a footnote, a cut-off "
+                    f"row, an unclosed quote, or a {layout.separator!r} inside a value that is "
+                    "not in quotes."
+                ) from None
     lines = np.arange(len(table) + len(skipped)) + layout.lines_above + 1
-    lines = lines[~np.isin(lines, [row.number for row in skipped])]
-    notes = list(layout.notes)
+    lines = lines[~np.isin(lines, [row.number for row in skipped])] + lines_before
+    grid = Grid(list(layout.names), table.columns, lines, "line", [*layout.notes], layout.separator)
     if skipped:
-        notes.append(f"Skipped blank or comment lines: {len(skipped):,}.")
-    return Grid(layout.names, table.columns, lines, "line", notes, layout.separator == ";")
+        grid.notes.append(f"Skipped blank or comment lines: {len(skipped):,}.")
+    for name, cells in (layout.section.about or {}).items():
+        if len(cells) == width - 1:
+            grid.about[name] = pa.array(cells, pa.string())
+    if has_quotes:
+        _mend_quotes(grid, layout.separator, layout.padded)
+    return grid
 
 
 def _plain_columns(layout: Layout, form: Form, text: Collection[str]) -> set[int]:
@@ -218,14 +271,14 @@ def _plain_columns(layout: Layout, form: Form, text: Collection[str]) -> set[int
     if form.decimal == "," or (layout.separator == ";" and form.decimal is None):
         return set()
     names = [clean_text(name) for name in layout.names]
-    verbatim = {"", *match_columns(text, names).values()}
+    verbatim = {"", "Group", *match_columns(text, names).values()}
     plain = set()
     columns = zip(names, zip(*layout.sample, strict=True), strict=False)
     for number, (name, cells) in enumerate(columns):
         if not _PLAIN_COLUMN.fullmatch("\n".join(cells) + "\n"):
             if any(map(_COMMA_NUMBER.fullmatch, cells)):
                 return set()  # a point may then part thousands
-        elif name not in verbatim and not (form.transpose and number == 0):
+        elif number and name not in verbatim:  # the first column may hold names
             plain.add(number)
     return plain
 
@@ -236,11 +289,16 @@ def _mend_quotes(grid: Grid, separator: str, padded: bool) -> None:
         for number, cells in enumerate(grid.columns):
             if pa.types.is_string(cells.type):
                 grid.columns[number] = pc.replace_substring_regex(cells, r'^ +"(.*)" *$', r"\1")
-    for cells in grid.columns:
-        if pa.types.is_string(cells.type) and pc.any(pc.match_substring(cells, "\n")).as_py():
-            swallowed = flags(pc.match_substring(cells, "\n")) & flags(
-                pc.greater_equal(pc.count_substring(cells, separator), len(grid.names) - 1)
-            )
-            if swallowed.any():
-                place = grid.place(int(swallowed.argmax()))
-                raise UserError(f"a quote on {place} is not closed on that line. Close it.")
+    for number, cells in enumerate(grid.columns):
+        if not pa.types.is_string(cells.type):
+            continue
+        for row in np.flatnonzero(flags(pc.match_substring(cells, "\n"))):
+            # Swallowed lines have a row's separators. The last may end at a second stray quote.
+            first, *whole, last = cells[row].as_py().split("\n")
+            rest = len(grid.names) - 1 - number
+            counts = [line.count(separator) for line in (*whole, last) if line.strip()]
+            expected = [len(grid.names) - 1] * (len(counts) - 1) + [number]
+            if counts and counts == expected and first.count(separator) >= rest:
+                raise UserError(
+                    f"a quote on {grid.place(row)} is not closed on that line. Close it."
+                )

@@ -3,17 +3,20 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosscohort.errors import UserError, listing
+from crosscohort.errors import UserError, listing, unknown
 from crosscohort.settings import Settings
+from crosscohort.tables.labels import match_columns
+from crosscohort.tables.lineages import Rank
 
 MOST_CELLS = 500_000_000
 MOST_COLUMNS = 1_000_000
@@ -22,18 +25,20 @@ ROW_NAMES = "row_names"
 """The name given to a first column that has none, as R and pandas write it."""
 
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+<>]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_ROW_NUMBER_NAME = re.compile(rf"|{ROW_NAMES}|Unnamed: 0|X|\.\.\.1|index")
+NUMBER = re.compile(r"[-+<>]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+QIIME_ID = re.compile(r"(?i:(sample|feature)[- ]?id|id)|#(Sample|OTU) ?ID|sample_name")
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 class SheetForm(Settings):
-    """How to read a table or a sample sheet, where the file itself leaves doubt."""
+    """How to read a file's cells, where the file itself leaves doubt."""
 
     sheet: str | None = None
-    """The sheet of a workbook. By default, the one that holds the table."""
+    """The sheet of a workbook, or the object in an R file. By default, the one with the table."""
     encoding: str | None = None
-    """The encoding of a file that is not UTF-8, such as `cp1252` or `utf-16`."""
+    """The encoding of text that is not UTF-8, UTF-16 or Windows-1252, such as `cp1250`."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. By default, the one that the numbers show."""
     sentinels: tuple[str, ...] = ()
@@ -47,8 +52,19 @@ class SheetForm(Settings):
 
 
 class Form(SheetForm):
+    """How to read a file, where the file itself leaves doubt."""
+
     transpose: bool = False
-    """The file has a row per feature and a column per sample."""
+    """The file has a column per sample. By default, this follows from where the names are."""
+    rank: Rank | None = None
+    """Sum the taxa to this rank, as fractions of each sample."""
+
+
+class Wanted(NamedTuple):
+    """Names by which a file's table is told from its other sheets or objects."""
+
+    names: Collection[str] = ()
+    unwanted: Collection[str] = ()
 
 
 @dataclass
@@ -59,8 +75,14 @@ class Grid:
     """Where each row sits in the file, counted from 1."""
     unit: str = "row"
     notes: list[str] = field(default_factory=list)
-    semicolons: bool = False
-    """The fields were parted by semicolons, so a point may not be the decimal mark."""
+    separator: str = ""
+    skipped: list[str] = field(default_factory=list)
+    """Columns that held a tool's bookkeeping."""
+    about: dict[str, pa.Array] = field(default_factory=dict)
+    """What the file says of each column after the first, if these are samples."""
+    lineages: dict[str, str] = field(default_factory=dict)
+    """The lineage of each column that is a taxon, if its name is not one."""
+    database: str = ""
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.positions[row]}"
@@ -69,12 +91,58 @@ class Grid:
         if not len(rows):
             return
         self.notes.append(f"Skipped {what}: {len(rows):,}, from {self.place(rows[0])}.")
-        kept = np.delete(np.arange(len(self.positions)), rows)
-        self.positions, indices = self.positions[kept], pa.array(kept)
+        self.keep_rows(np.delete(np.arange(len(self.positions)), rows))
+
+    def keep_rows(self, rows: np.ndarray) -> None:
+        is_start, indices = np.array_equal(rows, np.arange(len(rows))), pa.array(rows)
+        self.positions = self.positions[rows]
         for number, cells in enumerate(self.columns):
-            self.columns[number] = (
-                cells[: len(kept)] if rows[0] == len(kept) else cells.take(indices)
-            )
+            self.columns[number] = cells[: len(rows)] if is_start else cells.take(indices)
+
+    def drop_columns(self, columns: list[int], what: str) -> None:
+        names = [self.names[at] or ROW_NAMES for at in columns]
+        self.notes.append(f"Skipped {what}: {listing(names)}.")
+        self.skipped += names
+        for at in sorted(columns, reverse=True):
+            del self.names[at], self.columns[at]
+
+
+@contextmanager
+def unreadable(problem: str) -> Iterator[None]:
+    """Around a library's parser, which may meet a damaged file with any exception at all."""
+    try:
+        yield
+    except UserError:
+        raise
+    except BaseException as error:
+        # A panic in Rust is not an Exception.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        raise UserError(f"{problem} ({error!s:.200}).") from None
+
+
+def choose_table(
+    tables: Mapping[str, Iterable[str]], name: str | None, wanted: Wanted, kind: str
+) -> str:
+    """The one that is named, or else the one whose names hold the most of those wanted."""
+    if name is not None:
+        if name not in tables:
+            raise unknown("sheet", name, tables)
+        return name
+    if len(tables) == 1:
+        return next(iter(tables))
+    scores = {}
+    for table, held in tables.items():
+        held = set(held)
+        is_other = len(wanted.unwanted) > 0 and held.issuperset(wanted.unwanted)
+        scores[table] = -1 if is_other else len(match_columns(wanted.names, held))
+    best = [table for table, score in scores.items() if score == max(scores.values())]
+    if len(best) > 1:
+        raise UserError(
+            f"several {kind} hold a table: {listing(best)}. Set `sheet` to one of them "
+            "(--sheet, or --features-sheet for a file of features)."
+        )
+    return best[0]
 
 
 def check_size(rows: int, columns: int, most_cells: int) -> None:
@@ -108,6 +176,8 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     for at, following in enumerate(below):
         first, *rest = rows[header]
         has_gaps = sum(bool(cell.strip()) for cell in rest) + 1 < filled[following]
+        if first.startswith("#") and QIIME_ID.fullmatch(first):
+            break
         later = [rows[number] for number in below[at + 1 : at + 20]]
         doubtful = has_gaps or first.startswith("#") or filled[header] <= 2 < filled[following]
         if not (doubtful and _are_names(rows[following], later)):
@@ -120,7 +190,8 @@ def _are_names(row: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
     """Names are words that do not come again in their column."""
     return (
         bool(later)
-        and not any(_NUMBER.fullmatch(cell.strip()) for cell in row)
+        and not row[0].startswith("#q2:")
+        and not any(NUMBER.fullmatch(cell.strip()) for cell in row)
         and not any(a == b != "" for other in later for a, b in zip(row, other, strict=False))
     )
 
@@ -162,6 +233,17 @@ def as_text(cells: Cells) -> Cells:
     return pc.utf8_trim_whitespace(cells.cast(pa.string()))
 
 
+def texts(cells: Cells) -> list[str]:
+    return as_text(cells).fill_null("").to_pylist()
+
+
+def is_row_number(name: str, values: Sequence[str]) -> bool:
+    """As R and pandas save them, perhaps after some rows were dropped."""
+    if not (_ROW_NUMBER_NAME.fullmatch(name) and all(map(str.isdecimal, values))):
+        return False
+    return all(len(one) <= len(str(10 * len(values))) and one == str(int(one)) for one in values)
+
+
 def whole(numbers: Cells) -> Cells:
     """Integers, if that loses nothing."""
     try:
@@ -187,8 +269,6 @@ def drop_other_rows(grid: Grid) -> None:
         if not (empty := empty & _blank(cells, ["-"])).any():
             break
     grid.drop_rows(np.flatnonzero(empty), "empty rows")
-    if not len(grid.positions):
-        raise UserError("it has column names but no rows.")
 
     repeated = np.full(len(grid.positions), not any(map(is_number, grid.columns)))
     for name, cells in zip(grid.names, grid.columns, strict=True):
@@ -204,56 +284,41 @@ def drop_other_rows(grid: Grid) -> None:
             grid.drop_rows(np.flatnonzero(is_label), "rows of totals")
 
 
-def name_columns(grid: Grid) -> None:
-    """Give every column a name of its own, dropping only empty nameless ones and exact copies."""
-    kept: dict[str, Cells] = {}
-    names, copies = [clean_text(name) for name in grid.names], []
-    for number, (name, cells) in enumerate(zip(names, grid.columns, strict=True), 1):
+def numbered(names: Sequence[str]) -> list[str]:
+    """The second `Date` becomes `Date (2)`."""
+    taken, counts, unique = set(names), Counter[str](), []
+    for name in names:
+        counts[name] += 1
+        while counts[name] > 1 and f"{name} ({counts[name]})" in taken:
+            counts[name] += 1
+        unique.append(f"{name} ({counts[name]})" if counts[name] > 1 and name else name)
+    return unique
+
+
+def name_columns(grid: Grid) -> list[str]:
+    """Give every column a name of its own, and return the names that several columns had."""
+    first: dict[str, Cells] = {}
+    names, columns, copies, repeated = [], [], [], []
+    cleaned = [clean_text(name) for name in grid.names]
+    for number, (name, cells) in enumerate(zip(cleaned, grid.columns, strict=True), 1):
         if not name:
             if _blank(cells).all():
                 continue
-            name = f"unnamed_{number}" if kept or ROW_NAMES in names else ROW_NAMES
+            name = f"unnamed_{number}" if names or ROW_NAMES in cleaned else ROW_NAMES
             grid.notes.append(f"Column {number} has no name, and is called {name!r} here.")
-        if name not in kept:
-            kept[name] = cells
-        elif kept[name].equals(cells):
+        if name in first and combined(first[name]).equals(combined(cells)):
             copies.append(name)
-        else:
-            twice = [name for name, count in Counter(names).items() if name and count > 1]
-            raise UserError(
-                f"different columns share a name: {listing(twice)}. Give each a name of its own."
-            )
+            continue
+        repeated += [name] if name in first else []
+        first.setdefault(name, cells)
+        names.append(name)
+        columns.append(cells)
     if copies:
         grid.notes.append(f"Dropped exact copies of columns of the same name: {listing(copies)}.")
-    grid.names, grid.columns = list(kept), list(kept.values())
-
-
-def transposed(grid: Grid) -> Grid:
-    """Turn features in rows into features in columns; the old header becomes `row_names`."""
-    labels, *samples = grid.columns
-    if not samples:
-        raise UserError("`transpose` needs a column of feature names, then a column per sample.")
-    rows, columns = len(samples), len(labels)
-    check_size(rows, columns, MOST_CELLS)
-    if all(map(is_number, samples)):
-        matrix = np.empty((columns, rows))
-        for number, cells in enumerate(samples):
-            matrix[:, number] = np.asarray(cells)
-        flat = pa.array(matrix.ravel(), from_pandas=True)
-    else:
-        stacked = pa.concat_arrays([combined(as_text(c).cast(pa.large_string())) for c in samples])
-        flat = stacked.take(np.arange(rows * columns).reshape(rows, columns).T.ravel())
-    return Grid(
-        [ROW_NAMES, *as_text(labels).fill_null("").to_pylist()],
-        [
-            pa.array(grid.names[1:]),
-            *(flat.slice(start, rows) for start in range(0, len(flat), rows)),
-        ],
-        np.arange(2, rows + 2),
-        "column",
-        grid.notes,
-        grid.semicolons,
-    )
+    if repeated := list(dict.fromkeys(repeated)):
+        grid.notes.append(f"Different columns with one name were numbered: {listing(repeated)}.")
+    grid.names, grid.columns = numbered(names), columns
+    return repeated
 
 
 def combined(cells: Cells) -> pa.Array:

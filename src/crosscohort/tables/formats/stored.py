@@ -7,8 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosscohort.errors import UserError, listing
-from crosscohort.tables.formats.grid import MOST_CELLS, Form, Grid, check_size, from_frame
+from crosscohort.errors import listing
+from crosscohort.tables.formats.grid import (
+    MOST_CELLS,
+    Form,
+    Grid,
+    check_size,
+    from_frame,
+    unreadable,
+)
 
 STATISTICAL = {
     ".sas7bdat": "read_sas7bdat",
@@ -22,7 +29,7 @@ STATISTICAL = {
 def read_parquet(path: Path, most_cells: int) -> Grid:
     from pyarrow.parquet import ParquetFile
 
-    with ParquetFile(path) as file:
+    with unreadable("it is not a readable Parquet file"), ParquetFile(path) as file:
         check_size(file.metadata.num_rows, file.metadata.num_columns, most_cells)
         table = file.read()
     # pandas stores its index last; as the row names it belongs first.
@@ -43,16 +50,12 @@ def read_codes(
     import pyreadstat
 
     read = getattr(pyreadstat, STATISTICAL[path.suffix.lower()])
-    try:
+    advice = "if its text is in an older encoding, set `encoding`, for example to cp1252"
+    with unreadable(f"it cannot be read as a {path.suffix} file; {advice}"):
         _, about = read(str(path), metadataonly=True, encoding=encoding)
         names = [name for name in about.column_names if only is None or name.lower() in only]
         check_size(about.number_rows or 0, len(names), most_cells)
         return read(str(path), encoding=encoding, usecols=None if only is None else names)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise UserError(
-            f"it cannot be read as a {path.suffix} file ({error}). "
-            "If its text is in an older encoding, set `encoding`, for example to cp1252."
-        ) from None
 
 
 def read_statistical(path: Path, form: Form, most_cells: int) -> Grid:

@@ -2,44 +2,43 @@
 
 import re
 import zipfile
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from crosscohort.errors import UserError, listing, unknown
+from crosscohort.errors import unknown
 from crosscohort.tables.formats.grid import (
     Form,
     Grid,
+    Wanted,
     check_bytes,
     check_size,
+    choose_table,
     find_header,
     header_notes,
+    unreadable,
 )
-from crosscohort.tables.labels import label_text, match_columns
+from crosscohort.tables.labels import label_text
 
 MOST_CELLS = 50_000_000
 _HEAD_ROWS = 200
 _EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 
 
-def read(path: Path, form: Form, wanted: Collection[str], most_cells: int) -> Grid:
+def read(path: Path, form: Form, wanted: Wanted, most_cells: int) -> Grid:
     most_cells = min(most_cells, MOST_CELLS)
-    try:
+    with unreadable("it is not a readable workbook; if it is text, name it .csv or .tsv"):
         _check_archive(path, most_cells)
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             sheet = _choose_sheet(book, form.sheet, wanted, path.suffix.lower() != ".ods")
             notes = [f"Read the sheet {sheet.name!r}."] if len(book.sheet_names) > 1 else []
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise UserError(
-            f"it is not a readable workbook ({error}). If it is text, name it .csv or .tsv."
-        ) from None
-    check_size(sheet.height, sheet.width, most_cells)
-    rows = sheet.to_python(skip_empty_area=False)
+        check_size(sheet.height, sheet.width, most_cells)
+        rows = sheet.to_python(skip_empty_area=False)
     head = _as_words(rows[:_HEAD_ROWS])
     header = find_header(head)
     notes += header_notes(head, header, "row")
@@ -70,7 +69,7 @@ def _check_archive(path: Path, most_cells: int) -> None:
 
 
 def _choose_sheet(
-    book: CalamineWorkbook, name: str | None, wanted: Collection[str], merges: bool
+    book: CalamineWorkbook, name: str | None, wanted: Wanted, merges: bool
 ) -> CalamineSheet:
     """The named sheet, or the one table that has the most of the wanted columns."""
     if name is not None:
@@ -83,14 +82,16 @@ def _choose_sheet(
         for name in visible or book.sheet_names
     ]
     tables = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets[:1]
-    if len(tables) > 1:
-        heads = [_as_words(sheet.to_python(nrows=_HEAD_ROWS)) for sheet in tables]
-        found = [len(match_columns(wanted, head[find_header(head)])) for head in heads]
-        tables = [sheet for sheet, count in zip(tables, found, strict=True) if count == max(found)]
-    if len(tables) > 1:
-        names = listing(sheet.name for sheet in tables)
-        raise UserError(f"several sheets hold a table: {names}. Choose with `sheet` (--sheet).")
-    return tables[0]
+    names = {sheet.name: _names(sheet) for sheet in tables}
+    chosen = choose_table(names, None, wanted, "sheets")
+    return next(sheet for sheet in tables if sheet.name == chosen)
+
+
+def _names(sheet: CalamineSheet) -> Iterator[str]:
+    """Those in the header and in the first column."""
+    head = _as_words(sheet.to_python(nrows=_HEAD_ROWS))
+    yield from head[find_header(head)]
+    yield from (row[0] for row in head)
 
 
 def _as_words(rows: list[list[Any]]) -> list[list[str]]:

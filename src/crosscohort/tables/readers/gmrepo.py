@@ -12,9 +12,9 @@ from pydantic import Field
 
 from crosscohort.errors import UserError, unknown
 from crosscohort.settings import Settings
+from crosscohort.tables.frames import read_frame
 from crosscohort.tables.lineages import Rank
 from crosscohort.tables.table import Context, Table
-from crosscohort.tables.taxa import read_sample_sheet
 
 CONTROLS = {"Healthy": "control", "Health": "control"}
 UNASSIGNED = -1
@@ -63,10 +63,10 @@ def read(options: Options, context: Context) -> Table:
         profiles[rank] = wide.rename(index=runs.__getitem__)
     frame = table.frame.assign(subject=table.frame["sample"])
     if options.subjects:
-        people = read_sample_sheet(options.subjects, "run_id", context)
-        if "subject" not in people or people.index.has_duplicates:
+        people = read_frame(context.path(options.subjects), text=["run_id", "subject"], numeric=())
+        if not {"run_id", "subject"} <= set(people) or people["run_id"].duplicated().any():
             raise UserError(f"{options.subjects} needs one row per run_id, with its subject.")
-        frame["subject"] = frame["sample"].map(people["subject"].dropna().astype(str))
+        frame["subject"] = frame["sample"].map(people.set_index("run_id")["subject"].dropna())
     unnamed = len(frame) if not options.subjects else frame["subject"].isna().sum()
     frame["subject"] = frame["subject"].fillna(frame["sample"])
     amounts = pd.concat(profiles.values(), axis=1)

@@ -161,5 +161,5 @@ def _attempt(
 
 def _raise(faults: list[str]) -> None:
     if faults:
-        rest = [f"And {len(faults) - FAULTS_SHOWN} more."] * (len(faults) > FAULTS_SHOWN)
+        rest = [f"And {len(faults) - FAULTS_SHOWN} more."] if len(faults) > FAULTS_SHOWN else []
         raise UserError("\n".join(faults[:FAULTS_SHOWN] + rest))
