@@ -260,3 +260,13 @@ def test_redcaps_bookkeeping_is_not_a_predictor():
     frame["redcap_repeat_instance"], frame["labs_complete"] = rng.integers(0, 3, (2, 240))
     frame["treatment_complete"] = rng.integers(0, 2, 240)
     assert list(build(frame).features) == ["marker", "age", "treatment_complete"]
+
+
+def test_counts_that_differ_only_in_depth_are_reported():
+    frame, rng = clinic(60)
+    depth = np.where(frame["status"] == "case", 900, 500) * rng.lognormal(0, 0.3, 60)
+    counts = pd.DataFrame(rng.poisson(depth[:, None] * rng.dirichlet([9] * 4, 60))).add_prefix(
+        "Otu"
+    )
+    (note,) = build(pd.concat([frame, counts], axis=1)).notes
+    assert note.startswith("A row's total count alone tells the classes apart")

@@ -22,7 +22,7 @@ FEWEST_PRESENT = 0.9
 
 class Options(Sampling):
     reads: str | None = None
-    """A folder with a file per run. By default, where `crosscohort download brecol` puts them."""
+    """A folder with a file per run, in it or in subfolders. By default, the download's."""
 
 
 def public_files(options: Options) -> list[str]:
@@ -34,7 +34,7 @@ def read(options: Options, context: Context) -> Table:
     folder = context.path(options.reads) if options.reads else ena.default_folder()
     # Even while it is absent, so that results made without reads go stale when they arrive.
     context.depend_on(folder)
-    paths = [ena.local_file(folder, run) for run in table.frame["run"]]
+    paths = ena.local_files(folder, table.frame["run"])
     present = np.array([path is not None for path in paths])
     if present.mean() < FEWEST_PRESENT:
         problem = (

@@ -46,11 +46,20 @@ def default_folder() -> Path:
     return download_folder() / "ena"
 
 
-def local_file(folder: Path, run: str) -> Path | None:
-    """A run's forward or only reads, named as by the archive or by NCBI's tools."""
-    endings = [f".{kind}{packed}" for kind in ("fastq", "fasta") for packed in (".gz", "")]
-    paths = (folder / f"{run}{mate}{ending}" for mate in ("_1", "") for ending in endings)
-    return next((path for path in paths if path.is_file()), None)
+def local_files(folder: Path, runs: Iterable[str]) -> list[Path | None]:
+    """Each run's forward or only reads, in the folder or up to two levels below it.
+
+    Files are named as by the archive or by NCBI's tools. BreCol's are `fasta/STUDY/RUN.fasta.gz`.
+    """
+    paths = (path for depth in ("*/*/*", "*/*", "*") for path in sorted(folder.glob(depth)))
+    files = {path.name: path for path in paths if path.is_file()}
+    endings = [
+        f"{mate}.{kind}{packed}"
+        for mate in ("_1", "", "_subreads", "_consensus")
+        for kind in ("fastq", "fasta", "fq", "fa", "fna")
+        for packed in (".gz", "")
+    ]
+    return [next(filter(None, (files.get(run + end) for end in endings)), None) for run in runs]
 
 
 def plan(

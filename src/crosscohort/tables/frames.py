@@ -93,8 +93,8 @@ def _without_options() -> Iterator[None]:
 
 def read_samples(path: Path, *, text: Collection[str] = ()) -> pd.DataFrame:
     """A sheet of samples with ids as text, or what a GEO series matrix says of its samples."""
-    grid = next(read_blocks(path := Path(path)))
-    if not grid.about:
+    grid = next(read_blocks(path := Path(path)), None)
+    if not (grid and grid.about):
         return read_frame(path, text=text, numeric=(), ids=True)
     return typed(samples_of(grid), path.name, text=text, numeric=(), ids=True)
 

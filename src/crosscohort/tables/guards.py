@@ -19,7 +19,7 @@ from crosscohort.tables.labels import label_text
 from crosscohort.tables.people import repeated_people
 from crosscohort.tables.privacy import common_levels, merge_rare_levels
 from crosscohort.tables.profile import FALSE_ALARMS, one_row_each, profile, shuffled
-from crosscohort.tables.values import CODES, filled_by_one_value, missing_codes
+from crosscohort.tables.values import CODES, depth_by_class, filled_by_one_value, missing_codes
 
 # Agreement is balanced accuracy. A measurement with an AUC of 0.99 reaches about 0.95.
 VALUE_AGREEMENT, MISSING_AGREEMENT, CORRELATION = 0.95, 0.90, 0.99
@@ -92,7 +92,7 @@ def refuse_missing_codes(
 
 
 def _check_values(rows: Dataset, columns: pd.DataFrame, allow: Collection[str]) -> list[str]:
-    """Refuse codes for a missing value, and note values that were filled in."""
+    """Refuse codes for a missing value, and note filled-in values and unequal depth."""
     numeric = rows.numeric
     columns = columns[~columns["text"] & ~columns.index.isin(list(allow))]
     # Abundances are mostly zero, and any count can happen.
@@ -104,7 +104,10 @@ def _check_values(rows: Dataset, columns: pd.DataFrame, allow: Collection[str]) 
         if (column.groupby(rows.cohort_codes).nunique() > 1).any():
             refuse_missing_codes(name, column.to_numpy(), rows.subject, len(measured))
     varied = measured.index[measured["commonest"] > 5]
-    return filled_by_one_value(numeric[varied], rows.cohort)
+    depth = (
+        depth_by_class(numeric[columns.index[counted]], rows.outcome == 1) if rows.binary else []
+    )
+    return filled_by_one_value(numeric[varied], rows.cohort) + depth
 
 
 def _check_betrayers(rows: Dataset, allow: Collection[str]) -> list[str]:

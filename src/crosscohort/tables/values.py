@@ -1,8 +1,9 @@
-"""Numbers that are not measurements: codes for a missing value, and values that were filled in."""
+"""Numbers that are not measurements: codes for a missing value, filled-in values and depth."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
+from scipy.stats import mannwhitneyu
 
 from crosscohort.errors import listing
 from crosscohort.tables.profile import FALSE_ALARMS, chunks
@@ -56,6 +57,23 @@ def _evidence(rest: np.ndarray, codes: np.ndarray, sign: int) -> float:
     width = np.log((top - middle) / np.median(above)) if len(above) else 0
     power = np.clip(np.log(len(above) / 2 + 1) / max(width, 0.1), 1, 4)
     return float(power * np.log1p(gap / reach) + np.log(gap / min(steps.min(), 1) / len(codes)))
+
+
+def depth_by_class(counts: pd.DataFrame, positive: np.ndarray) -> list[str]:
+    """A note if counts were sequenced more deeply in one class, which every taxon then shows."""
+    values = counts.to_numpy(na_value=0)
+    if values.shape[1] < 2 or (values[:100] % 1).any() or not 0 < positive.mean() < 1:
+        return []
+    totals = values.sum(axis=1)
+    if np.ptp(totals) == 0:
+        return []
+    test = mannwhitneyu(totals[positive], totals[~positive])
+    auc = 0.5 + abs(test.statistic / (positive.sum() * (~positive).sum()) - 0.5)
+    note = (
+        f"A row's total count alone tells the classes apart (AUC {auc:.2f}). A model of the raw "
+        "counts can learn this depth; one of fractions (--preset microbiome) cannot."
+    )
+    return [note] if auc >= 0.65 and test.pvalue < FALSE_ALARMS else []
 
 
 def filled_by_one_value(numbers: pd.DataFrame, cohorts: np.ndarray) -> list[str]:

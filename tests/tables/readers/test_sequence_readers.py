@@ -1,6 +1,9 @@
+import zipfile
+
 import pandas as pd
 import pytest
 
+from crosscohort.datasets.ena import local_files
 from crosscohort.errors import UserError
 from crosscohort.tables.readers import reader
 from crosscohort.tables.table import Context
@@ -100,3 +103,24 @@ def test_sheets_may_name_their_own_columns(asv_study, tmp_path):
     (tmp_path / "b.fa").write_text(">r\nCCCC\n")
     options = {"path": "samples.csv", "file_column": "path", "skip": 0, "minimum": 1}
     assert read("read_files", tmp_path, **options).frame["CCCC"].tolist() == [0, 1]
+
+
+def test_reads_are_found_in_brecols_folders_and_under_enas_names(tmp_path):
+    names = ["fasta/ABC+20/SRR1.fasta.gz", "SRR2_subreads.fastq.gz", "SRR3/SRR3_1.fastq.gz"]
+    for name in [*names, "SRR3/SRR3_2.fastq.gz", "SRR40.fastq"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    found = local_files(tmp_path, ["SRR1", "SRR2", "SRR3", "SRR4"])
+    assert found == [*(tmp_path / name for name in names), None]
+
+
+def test_the_advice_about_an_asv_study_works(asv_study, tmp_path):
+    counts = f" {FIRST} {SECOND}\n007 3 1\n8 0 2\n"
+    (tmp_path / "samples.csv").write_text("id,crp\n007,1.5\n8,lost\n9,2\n10,3\n")
+    assert "`sentinels`" in asv_study(counts).attachments["problems"]["crp"]
+    assert asv_study(counts, sentinels=["lost"]).frame["crp"].isna().tolist() == [False, True]
+    with pytest.raises(UserError, match="line 3.*'many'.*Correct that cell"):
+        asv_study(counts.replace("2\n", "many\n") + "9 1 1\n10 1 5\n")
+    with zipfile.ZipFile(tmp_path / "asvs.qza", "w") as archive:
+        archive.write(tmp_path / "asvs.fa", "uuid/data/dna-sequences.fasta")
+    assert len(asv_study("id ASV1 ASV2\n007 3 1\n", sequences="asvs.qza").frame) == 1

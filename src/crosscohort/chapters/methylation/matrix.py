@@ -10,15 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
 from crosscohort.cache import digest, file_digest
 from crosscohort.errors import UserError, listing
-from crosscohort.tables.formats import delimited
 from crosscohort.tables.formats.columns import Typist
 from crosscohort.tables.formats.grid import Form, Grid, as_text, clean_text, from_frame
-from crosscohort.tables.frames import read_frame
+from crosscohort.tables.frames import read_blocks
 
 BLOCK_CELLS = 1 << 22
 PARQUET_COLUMNS = 8
@@ -97,26 +95,8 @@ class Matrix:
     def _grids(self) -> Iterator[Grid]:
         if isinstance(self.source, pd.DataFrame):
             yield from_frame(self.source.reset_index(allow_duplicates=True))
-        elif {".csv", ".tsv", ".txt"} & {*self.source.suffixes}:
-            layout = delimited.layout_of(self.source)
-            names = list(map(str, range(len(layout.names))))
-            with arrow_csv.open_csv(
-                self.source,
-                arrow_csv.ReadOptions(
-                    column_names=names, skip_rows=layout.lines_above, block_size=1 << 23
-                ),
-                arrow_csv.ParseOptions(delimiter=layout.separator),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            ) as batches:
-                for batch in batches:
-                    yield Grid(
-                        layout.names, batch.columns, np.arange(len(batch)), "line", layout.notes
-                    )
         else:
-            frame = read_frame(self.source, numeric=())
-            grid = from_frame(frame)
-            grid.notes = frame.attrs["notes"]
-            yield grid
+            yield from read_blocks(self.source)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
