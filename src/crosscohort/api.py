@@ -79,7 +79,7 @@ class Result:
         frame, design, found = self.table.frame, self.design, self.held_out.predictions()
         roles = match_columns(filter(None, [*design.outcome_columns, design.cohort]), frame.columns)
         others = [*self.held_out.data.features.columns, *roles.values()]
-        ids = frame[id_columns(frame, [design.id, design.subject], others)].iloc[found["row"]]
+        ids = frame[id_columns(frame, [design.id, design.subject], others)].loc[found["row"]]
         # A reader may have dropped rows, and the index keeps their places in the file.
         return with_ids(found.assign(row=ids.index), ids, len(found.columns))
 

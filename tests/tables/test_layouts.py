@@ -76,7 +76,8 @@ def test_taxa_come_back_at_one_rank(tmp_path, write, seed):
 def test_every_command_needs_only_the_files_names(tmp_path, monkeypatch, write):
     monkeypatch.chdir(tmp_path)
     sheet, counts = layouts.simulated(0, samples=36)
-    sheet.to_csv("sheet.csv", index=False)
+    # A sample without features comes first, so that later rows lose their places.
+    pd.concat([sheet[:1].assign(sample="lost"), sheet]).to_csv("sheet.csv", index=False)
     files = ["sheet.csv", "--features", path := write(tmp_path, counts)]
     rank = [] if write is layouts.mothur else ["--rank", "genus"]
     said = command("evaluate", *files, *rank, *OPTIONS, *QUICK, "--json", "--save-model", "model")
@@ -90,6 +91,8 @@ def test_every_command_needs_only_the_files_names(tmp_path, monkeypatch, write):
         command("predict", "model", *arguments, "--output", "out.csv", "--reasons", "0")
         found = pd.read_csv("out.csv")["probability"]
         np.testing.assert_allclose(np.sort(found), np.sort(expected["probability"]), 1e-5)
+    command("validate", *files, "--model", "model", *OPTIONS, "--predictions", "out.csv", "--json")
+    np.testing.assert_allclose(pd.read_csv("out.csv")["probability"], expected["probability"], 1e-5)
 
 
 def test_a_model_of_fractions_is_not_given_counts(tmp_path):

@@ -63,7 +63,9 @@ def validate(
     ] = None,
     exclude: Annotated[list[str] | None, Option(hidden=True)] = None,
     features: common.Features = None,
+    features_sheet: common.FeaturesSheet = None,
     transpose: common.Transpose = False,
+    rank: common.Rank = None,
     sheet: common.Sheets = None,
     encoding: common.Encoding = None,
     decimal: common.Decimal = None,
@@ -100,8 +102,10 @@ def validate(
             if model and path.resolve().is_relative_to(model.resolve()):
                 raise UserError(f"{model} is for the model alone: write {path.name} elsewhere.")
     text, codes = reading(options, saved, conversion)
-    context = Context(offline=offline, text=text)
+    names = frozenset(saved.manifest.names("number") if saved else ())
+    context = Context(offline=offline, text=text, known=names)
     form = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "sentinels": codes or None}
+    form |= {"rank": rank, "features_sheet": features_sheet}
     data = common.table_options(tables, id, features, transpose, **form)
     reader, settings = reader_options(data | conversion.model_dump(exclude_defaults=True))
     table, known = reader.read(settings, context), None

@@ -51,7 +51,7 @@ def as_read(names: list[str], data: Dataset, table: Table, conversion: Conversio
     if not (others := pd.Index(names).difference(same, sort=False).tolist()):
         return data.features[same]
     frame = unconverted(table) if changed else table.frame
-    rows = frame[others].iloc[data.features.index].set_axis(data.features.index)
+    rows = frame[others].loc[data.features.index].set_axis(data.features.index)
     codes = [name for name in conversion.recode if table.frame[name].dtype.kind not in "fiub"]
     return data.features[same].join(as_features(rows, codes)[0])
 

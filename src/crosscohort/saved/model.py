@@ -20,7 +20,7 @@ from crosscohort.saved.conversion import like_training, names_rare_values, repla
 from crosscohort.saved.features import as_read, describe
 from crosscohort.saved.inputs import Absent, Inputs, match_inputs
 from crosscohort.saved.manifest import Manifest
-from crosscohort.saved.reading import read_file
+from crosscohort.saved.reading import in_trained_scale, read_file
 from crosscohort.saved.sharing import holds_training_rows
 from crosscohort.tables.conversion import Conversion, unconverted
 from crosscohort.tables.derived import with_derived
@@ -80,7 +80,7 @@ class SavedModel:
         columns = as_read(needed, data, table, whole)
         # In the training table's order, which the template keeps.
         columns = columns[[name for name in table.frame.columns if name in columns]]
-        rows = unconverted(table).iloc[data.features.index] if conversion.levels() else columns
+        rows = unconverted(table).loc[data.features.index] if conversion.levels() else columns
         forms = table.attachments.get("forms", {})
         units = table.attachments.get("unconverted_units", table.units)
         marks = [forms[name].decimal for name in columns if name in forms]
@@ -210,6 +210,7 @@ class SavedModel:
         own = Conversion.parse({key: step for key, step in steps.items() if step})
         as_list = TypeAdapter(Names).validate_python
         frame = like_training(with_index(frame), self.manifest, own, as_list(sentinels))
+        frame = in_trained_scale(frame, self.manifest)
         if id_column and not match_columns([id_column], frame.columns):
             raise unknown("id column", id_column, frame.columns)
         inputs = match_inputs(frame, self.manifest, absent, as_list(sentinels))

@@ -53,7 +53,7 @@ def read_file(
         frame = _by_best_mark(partial(read, text=text | numbered, **limits), form, manifest)
     if id_column and not match_columns([id_column], frame.columns):
         frame = frame.rename(columns={ROW_NAMES: id_column})
-    return _in_trained_scale(frame, manifest)
+    return frame
 
 
 def with_features(
@@ -64,7 +64,6 @@ def with_features(
     form = form.replace(sentinels=[*form.sentinels, *manifest.shared_sentinels])
     grid, known = open_features(path, sheet, column, form), manifest.names("number")
     features = join_features(grid, path.name, sheet, form, column=column, known=known).frame
-    features = _in_trained_scale(features, manifest)
     notes = [*sheet.attrs["notes"], *features.attrs["notes"]]
     if lost := len(sheet) - len(features):
         notes.append(f"Rows left out because {path.name} lacks them: {lost:,}.")
@@ -75,20 +74,22 @@ def with_features(
     return frame
 
 
-def _in_trained_scale(frame: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
+def in_trained_scale(frame: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
     """A reader gave the model fractions, where a tool's own file has counts or percentages."""
     trained = [one for one in manifest.features if one.abundance and one.name in frame.columns]
     # Rare taxa may be below 1 in any unit, so their medians must add up to a fraction too.
     is_fraction = all((one.maximum or 0) <= 1.5 for one in manifest.features if one.abundance)
     if not (trained and is_fraction and sum(one.median or 0 for one in trained) <= 1.1):
         return frame
-    taxa = frame[taxon_columns(frame)]
-    taxa = taxa.drop(columns=other_ranks(taxa, taxa.columns)[0])
-    if not taxa.sum(axis=1).median() > 1.5:
+    own = frame[[one.name for one in trained]].select_dtypes("number")
+    if not own.sum(axis=1).median() > 1.5:
         return frame
+    others = {one.name for one in manifest.features if not one.abundance}
+    taxa = frame[list({*own.columns, *taxon_columns(frame)} - others)].sort_index(axis=1)
+    taxa = taxa.drop(columns=list(set(other_ranks(taxa, taxa.columns)[0]) - set(own.columns)))
     scaled = pd.concat([frame.drop(columns=taxa.columns), fractions(taxa)], axis=1)
     note = "Taxa were scaled to sum to 1, as they did in training."
-    scaled.attrs = frame.attrs | {"notes": [*frame.attrs["notes"], note]}
+    scaled.attrs = frame.attrs | {"notes": [*frame.attrs.get("notes", ()), note]}
     return scaled
 
 

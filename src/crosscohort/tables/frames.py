@@ -51,6 +51,7 @@ def read_frame(
     numeric: Collection[str] | None = None,
     form: Form | None = None,
     ids: bool = False,
+    known: Collection[str] = (),
     most_cells: int = MOST_CELLS,
     refuse: bool = True,
 ) -> pd.DataFrame:
@@ -60,13 +61,14 @@ def read_frame(
     `categorical` ones are never numbers, but `NA` is missing there. A column that is only partly
     numbers is an error; if `numeric` is given, only those columns must be numbers, and any other
     such column stays text, with its message in `attrs["problems"]`; without `refuse`, all do. If
-    the columns named are the file's rows, it is transposed. Whatever was skipped or assumed is in
-    `attrs["notes"]`.
+    these or other `known` names are its rows, it is transposed. Whatever was skipped or assumed
+    is in `attrs["notes"]`.
     """
     with nullcontext() if form else _without_options():
         path, form = Path(path), form or Form()
         words = [*text, *categorical, *form.categorical]
-        wanted = [*words, *(numeric or ())]
+        known = [*known, *(numeric or ())]
+        wanted = [*words, *known]
         grid = read_grid(path, form, Wanted(wanted), text=words, most_cells=most_cells)
         with about_file(path.name):
             if form.transpose or path.is_dir() or is_sideways(grid, wanted):
@@ -74,7 +76,7 @@ def read_frame(
                 if not form.transpose:
                     grid.notes.append("The file has a column per sample, so it was transposed.")
         roles: Any = {"text": text, "categorical": categorical, "numeric": numeric}
-        return typed(grid, path.name, form, **roles, ids=ids, known=numeric or (), refuse=refuse)
+        return typed(grid, path.name, form, **roles, ids=ids, known=known, refuse=refuse)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ def score_column(table: Table, name: str, roles: Roles, data: Dataset) -> pd.Ser
             f"One column, {found!r}, cannot score three classes or more. Choose two, with "
             "`positive` (--positive) and `negative` (--negative)."
         )
-    column = table.frame[found].iloc[data.features.index]
+    column = table.frame[found].loc[data.features.index]
     if column.isna().all():
         raise UserError(f"{found!r} is empty in every row that has an outcome.")
     if column.dtype.kind not in "fiub":

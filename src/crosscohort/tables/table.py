@@ -66,6 +66,8 @@ class Context:
     jobs: int = 1
     text: frozenset[str] = frozenset()
     """Columns that the study uses as ids or cohorts: `007` and `NA` are text there."""
+    known: frozenset[str] = frozenset()
+    """A saved model's features, which a tool's file may hold as rows, or under longer names."""
     public: dict[str, Path] = field(default_factory=dict)
     private: list[Path] = field(default_factory=list)
     inputs: dict[str, dict[str, str | None]] = field(default_factory=dict)

@@ -162,7 +162,7 @@ def validate_table(
     if idle := [key for key in ("exclude", "predictors", "categorical") if getattr(options, key)]:
         notes.append(f"Nothing is fitted, so {listing(idle)} had no effect.")
     if model:
-        frame = table.frame.iloc[data.features.index].reset_index(drop=True)
+        frame = table.frame.loc[data.features.index].reset_index(drop=True)
         scores = _scores(model, frame, options)
         known = known_people(model, data, (training, frame), scores, options)
         output = _output(model, scores).mask(pd.Series(known.left_out), axis=0).to_numpy(float)

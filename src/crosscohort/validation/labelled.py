@@ -89,7 +89,7 @@ def _classes(roles: Roles, classes: list[str], held: set[str]) -> dict[str, list
 
 
 def labelled_rows(table: Table, roles: Roles, model: SavedModel | None) -> Dataset:
-    """A Dataset without predictors. Its index holds positions in the table."""
+    """A Dataset without predictors. Its index is the table's."""
     own = {name: getattr(roles, name) for name in Roles.model_fields}
     own |= dict.fromkeys(["exclude", "categorical", "against", "describe"], ())
     # `negative` alone would be refused for the wrong reason.

@@ -35,7 +35,8 @@ def read(options: Options, context: Context) -> Table:
     path = context.path(options.path)
     joins = any(block.path for block in options.blocks.values())
     text = {*context.text, *filter(None, [options.id])}
-    frame = read_frame(path, text=text, numeric=(), form=options, ids=joins and not options.id)
+    ids, known = joins and not options.id, context.known
+    frame = read_frame(path, text=text, numeric=(), form=options, ids=ids, known=known)
     id_column = match_columns([options.id], frame.columns).get(options.id) if options.id else None
     if options.id and not id_column:
         if frame.columns[0] != ROW_NAMES:
@@ -98,6 +99,7 @@ def _join(
         column=id_column,
         own_column=block.id,
         text=context.text,
+        known=context.known,
     )
     if id_column is None:
         frame = with_first_typed(table.frame, features.match, options, context.text)
