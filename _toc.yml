@@ -134,6 +134,7 @@ parts:
   chapters:
   - file: book/manual/own-data
     sections:
+    - file: book/manual/outcomes
     - file: book/manual/other-tables
     - file: book/manual/reporting
     - file: book/manual/microbiome

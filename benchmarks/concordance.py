@@ -13,7 +13,11 @@ def races(scratch: Path, small: bool) -> Iterator[Race]:
     try:
         from lifelines.utils import concordance_index
     except ImportError:
-        raise PeerMissing("lifelines is not installed: pip install lifelines") from None
+        # It pins pandas below 3, which its C-index does not need.
+        raise PeerMissing(
+            "lifelines is not installed: pip install autograd autograd-gamma formulaic, then "
+            "pip install --no-deps lifelines"
+        ) from None
     rng, rows = np.random.default_rng(0), 5_000 if small else 100_000
     risk = rng.normal(size=rows)
     death, lost = rng.exponential(400 * np.exp(-risk)), rng.uniform(0, 2000, rows)

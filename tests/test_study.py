@@ -78,3 +78,9 @@ def test_another_tasks_outcome_is_no_predictor_however_it_is_spelt(tmp_path):
     study = study_of(tmp_path, tasks={"disease": {}, "sex": {"outcome": "SEX", "positive": "F"}})
     assert study.task("sex").data.classes == ("M", "F")
     assert "sex" not in study.task("disease").data.features
+
+
+def test_a_replication_keeps_the_threshold_of_one_half(tmp_path):
+    tasks = {"disease": {}, "published": {"replication": True}}
+    study = study_of(tmp_path, tasks=tasks, model="logistic")
+    assert [study.task(name).recipe.threshold for name in tasks] == ["prevalence", 0.5]

@@ -72,7 +72,14 @@ class Result:
 
     @cached_property
     def _own(self) -> dict[str, Estimate]:
-        return {name: self.held_out.measure_with(one) for name, one in self.own_metrics.items()}
+        measured = {}
+        for name, function in self.own_metrics.items():
+            try:
+                measured[name] = self.held_out.measure_with(function)
+            except (ValueError, TypeError) as error:
+                given = "is given observed values and predictions, not calls"
+                raise UserError(f"Metric {name!r}, which {given}, failed: {error}") from error
+        return measured
 
     @property
     def predictions(self) -> pd.DataFrame:

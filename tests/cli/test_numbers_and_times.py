@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss
 from typer.testing import CliRunner
 
@@ -100,6 +101,7 @@ def test_the_printed_report_and_a_drafted_study(table, tmp_path, keys, shown):
         ({}, {"event": None}, "needs both"),
         ({}, {"outcome": "Response"}, "give no `outcome`"),
         ({}, {"model": "logistic"}, "cannot predict a time to an event"),
+        ({}, {"model": LogisticRegression()}, "predicts classes, not a time"),
         ({}, {"prevalence": 0.1}, "two classes"),
     ],
 )

@@ -88,6 +88,12 @@ def test_copies_of_a_person_add_no_precision():
     )
 
 
+def test_clusters_of_independent_rows_cost_a_correlation_little_precision():
+    observed, predicted = np.random.default_rng(0).normal(size=(2, 400))
+    clustered = correlation(observed, predicted, np.arange(400) // 8).estimate()
+    assert clustered == pytest.approx(correlation(observed, predicted).estimate(), abs=0.02)
+
+
 def test_a_share_of_all_or_nothing_keeps_an_interval():
     y = np.r_[np.ones(6, int), np.zeros(20, int)]
     found = sampled(measures.of_calls(y, np.ones(26, int), CLASSES), 26)

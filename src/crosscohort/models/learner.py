@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
 from crosscohort import device
@@ -22,7 +22,7 @@ from crosscohort.models.catalogue import FEWEST_TREES, Splits, fewer_trees
 from crosscohort.models.features import Features, offer
 from crosscohort.models.recipe import Recipe
 from crosscohort.models.weights import class_weights, training_weights
-from crosscohort.tables.dataset import Dataset, within
+from crosscohort.tables.dataset import KIND_NAMES, Dataset, within
 
 # XGBoost's warning about an argument that does not apply, such as a binary one for three classes.
 _UNUSED = r"(?s).*Parameters: \{ (.*) \} are not used"
@@ -123,6 +123,8 @@ class Learner(BaseEstimator):
         rounds: int | None,
     ) -> None:
         recipe, estimator = self.recipe, self._build(data, rounds)
+        if not data.classes and is_classifier(estimator):
+            raise UserError(f"{recipe.title} predicts classes, not {KIND_NAMES[data.kind]}.")
         arguments = offer(
             estimator.fit,
             cohorts=data.cohort,

@@ -22,7 +22,10 @@ def training_weights(data: Dataset, equal: Collection[str]) -> np.ndarray | None
     if not equal:
         return None
     if not data.classes and {"classes", "cohort_classes"} & set(equal):
-        raise UserError("This outcome has no classes to weight.")
+        raise UserError(
+            "This outcome has no classes to weight, so it cannot have such `weights`, or the "
+            "microbiome preset. The default model recognises abundances by itself."
+        )
     return _weights(equal, data.subject, data.cohort_codes, data.outcome)
 
 

@@ -16,12 +16,14 @@ class Correlation:
     value: float
     influence: np.ndarray
     """Each cluster's contribution to the error. Subtract two models' to compare them."""
+    size: float
+    """The number of independent rows that would be as informative."""
 
     def on_fisher_scale(self) -> tuple[float, float]:
         """Fisher's z. Its usual variance is raised to the sandwich one, which heavy tails need."""
         value = np.clip(self.value, -1 + 1e-9, 1 - 1e-9)
         sandwich = self.influence @ self.influence / (1 - value**2) ** 2
-        return float(np.arctanh(value)), max(float(sandwich), 1 / (len(self.influence) - 3))
+        return float(np.arctanh(value)), max(float(sandwich), 1 / (self.size - 3))
 
     def estimate(self) -> Estimate:
         return pool_correlations([self]).estimate
@@ -33,13 +35,16 @@ def correlation(
     """None for under five clusters, or a constant outcome. Constant predictions score 0."""
     rows = np.arange(len(observed))
     codes = rows if clusters is None else np.unique(clusters, return_inverse=True)[1]
-    if codes.max(initial=0) + 1 < FEWEST_CLUSTERS or np.ptp(observed) == 0:
+    if (count := codes.max(initial=0) + 1) < FEWEST_CLUSTERS or np.ptp(observed) == 0:
         return None
     if np.ptp(predicted) == 0:
-        return Correlation(0.0, np.zeros(codes.max() + 1))
+        return Correlation(0.0, np.zeros(count), count)
     x, y = ((values - values.mean()) / values.std() for values in (observed, predicted))
     value = float(np.mean(x * y))
-    return Correlation(value, np.bincount(codes, (x * y - value * (x**2 + y**2) / 2) / len(x)))
+    by_row = (x * y - value * (x**2 + y**2) / 2) / len(x)
+    influence = np.bincount(codes, by_row)
+    design_effect = (influence @ influence + 1e-30) / (by_row @ by_row + 1e-30)
+    return Correlation(value, influence, float(np.clip(len(x) / design_effect, count, len(x))))
 
 
 def pool_correlations(cohorts: Sequence[Correlation]) -> Pooled:

@@ -155,7 +155,7 @@ def of_function(function: Callable[..., float], outcome: np.ndarray, scores: np.
     """A function of observed and predicted values, such as one of scikit-learn's metrics."""
 
     def statistic(weights: np.ndarray) -> float:
-        rows = np.repeat(np.arange(len(outcome)), weights)
+        rows = np.repeat(np.arange(len(outcome)), weights.astype(int))
         # Most such functions refuse a resample that holds one class.
         is_constant = (outcome[rows] == outcome[rows[0]]).all()
         return np.nan if is_constant else float(function(outcome[rows], scores[rows]))

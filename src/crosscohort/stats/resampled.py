@@ -12,7 +12,8 @@ from crosscohort.stats.bootstrap import resamples
 from crosscohort.stats.boundaries import wilson
 from crosscohort.stats.pooling import Pooled, random_effects
 
-RESAMPLES = 400
+# Large cohorts get fewer resamples: their intervals are too narrow for the difference to show.
+FEWEST_RESAMPLES, MOST_RESAMPLES, ROWS_RESAMPLED = 60, 400, 500_000
 _TINY = 1e-12
 
 Pooling = Callable[[Sequence["Sampled"]], Pooled]
@@ -48,11 +49,12 @@ class Sampled:
 
 def sample(measures: Mapping[str, Measure], clusters: np.ndarray, seed: int) -> dict[str, Sampled]:
     """Every measure on the same resamples of whole clusters."""
-    as_observed = np.ones(len(clusters), dtype=np.int64)
+    count = int(np.clip(ROWS_RESAMPLED // len(clusters), FEWEST_RESAMPLES, MOST_RESAMPLES))
+    drawn = (weights.astype(float) for weights in resamples(clusters, count, seed))
     with np.errstate(divide="ignore", invalid="ignore"):
         values = [
             [measure.statistic(weights) for measure in measures.values()]
-            for weights in chain([as_observed], resamples(clusters, RESAMPLES, seed))
+            for weights in chain([np.ones(len(clusters))], drawn)
         ]
     sampled = {}
     for (name, measure), column in zip(measures.items(), np.transpose(values), strict=True):
