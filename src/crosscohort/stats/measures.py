@@ -208,7 +208,7 @@ def _coefficient(value: float, scores: np.ndarray, information: float) -> Measur
         return Measure(_undefined, pool_coefficients)
     influence = (scores - scores.mean()) / information
     influence *= max(1, 1 / np.sqrt(information * max(influence @ influence, 1e-300)))
-    return Measure(lambda weights: value + influence @ (weights - 1), pool_coefficients)
+    return Measure(lambda weights: value + np.sum(influence * (weights - 1)), pool_coefficients)
 
 
 def _undefined(weights: np.ndarray) -> float:

@@ -54,7 +54,7 @@ def operating_points(
 
 def average_precision(true: np.ndarray, false: np.ndarray) -> float:
     """PR AUC as a step sum, which the trapezoid rule would overstate."""
-    return float(np.diff(true, prepend=0) @ (true / np.maximum(true + false, 1e-12)) / true[-1])
+    return float(np.sum(np.diff(true, prepend=0) * true / np.maximum(true + false, 1e-12)) / true[-1])
 
 
 def brier(outcome: np.ndarray, probability: np.ndarray, weights: np.ndarray | None = None) -> float:
