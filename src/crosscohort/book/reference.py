@@ -61,6 +61,7 @@ The designs and published figures come from these. None of their code or text is
 - Listeria: [tkinley/Listeria-CatBoost-Predictor](https://github.com/tkinley/Listeria-CatBoost-Predictor)
 - BreCol: [jedick/BreCol](https://github.com/jedick/BreCol)
 - Insulin resistance and methylation: [changlabtw/CrossIR](https://github.com/changlabtw/CrossIR)
+- Immunotherapy: [rootchang/LORIS](https://github.com/rootchang/LORIS)
 """
 
 _FOLDERS = {

@@ -78,7 +78,7 @@ def _preparation(block: str, settings: Mapping[str, Any], scale: bool) -> Prepar
     for key in settings.keys() - set(PREPARING):
         raise unknown(f"key under preparation.{block}", key, PREPARING)
     recipe = Recipe.parse(dict(settings), f"preparation.{block}")
-    return Preparation.of(recipe, scale=scale).set_params(dtype="float64")
+    return Preparation.of(recipe, scale=scale).set_params(dtype="float64", keep_gaps=False)
 
 
 def encode_outcome(y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
