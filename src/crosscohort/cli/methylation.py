@@ -10,7 +10,7 @@ def methylation(
     betas: Annotated[
         Path, Argument(help="Probes x samples (text, Parquet, R), or a folder or zip of exports.")
     ],
-    samples: Annotated[Path, Argument(help="A row per sample, or an Illumina sample sheet.")],
+    samples: Annotated[Path, Argument(help="A row per sample, or a GEO series matrix.")],
     group: Annotated[str, Option(metavar="COL", help="The column with the two groups.")],
     output: Annotated[Path, Option(metavar="FILE", help="Gets probe, effect, t, p and q.")],
     covariate: Annotated[
@@ -26,6 +26,7 @@ def methylation(
     subject: Annotated[
         str | None, Option(metavar="COL", help="Each sample's person, for paired samples.")
     ] = None,
+    sheet: Annotated[str | None, Option(help="The sheet or R object with the betas.")] = None,
     jobs: Jobs = None,
 ) -> None:
     """Test each probe between two groups, by a moderated linear model on M-values."""
@@ -36,18 +37,27 @@ def methylation(
     from crosscohort.chapters.methylation.settings import Filters
     from crosscohort.stats.moderated import moderate
     from crosscohort.stats.multiple_testing import inflation
-    from crosscohort.tables.frames import output_format, read_frame, write_frame
+    from crosscohort.tables.frames import (
+        has_sheets,
+        output_format,
+        read_frame,
+        read_samples,
+        write_frame,
+    )
 
     refuse_overwriting(output, betas, samples)
     output_format(output)
-    source = open_betas(betas)
+    source = open_betas(betas, sheet=sheet)
     refuse_overwriting(output, *source.files)
-    ids = [id] if id else list(read_frame(samples, numeric=()).columns)
-    table = read_frame(samples, text=[ids[0], *filter(None, [subject])], numeric=())
+    text = [name for name in (id, subject) if name]
+    if has_sheets(samples):  # The group's column tells the table from the file's others.
+        table = read_frame(samples, text=text, categorical=[group], numeric=(), ids=True)
+    else:
+        table = read_samples(samples, text=text)
     notes, problems = [*source.notes, *table.attrs["notes"]], table.attrs["problems"]
     coded = categorical or []
     groups = Groups(
-        table, source.samples, ids, group, positive, subject, coded, problems=problems, notes=notes
+        table, source.samples, id, group, positive, subject, coded, problems=problems, notes=notes
     )
     contrast = groups.contrast({"model": [*(covariate or ()), *coded]})
     scanned = scan(Arrays(source), contrast, two_groups=False, jobs=jobs, scratch=output.parent)

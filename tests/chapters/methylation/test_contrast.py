@@ -28,9 +28,7 @@ def table():
 
 
 def contrast(table, *covariates, available=IDS, **options):
-    return Groups(table, available, list(table.columns[3:]), "status", **options).contrast(
-        {"model": covariates}
-    )
+    return Groups(table, available, "id", "status", **options).contrast({"model": covariates})
 
 
 @pytest.mark.parametrize(
@@ -51,10 +49,10 @@ def test_rank_deficiency_names_its_cause(table, covariates, message):
 @pytest.mark.parametrize(
     ("available", "message"),
     [
-        ([f"S{name}" for name in IDS], "40 of 40 in 'id'.*'000'.*Unmatched.*'S000'"),
+        ([f"S{name}" for name in IDS], "'id' has '000'.*'S000'"),
         ([f"cg00000{name}" for name in IDS], "transpose"),
         ([*IDS[1:], "0"], r"1 of 40.*'000'.*Unmatched.*'0'"),
-        ([*IDS, "005"], "repeated.*'005'"),
+        ([*IDS, "005"], "repeat.*'005'"),
     ],
 )
 def test_mismatched_ids_name_their_cause(table, available, message):

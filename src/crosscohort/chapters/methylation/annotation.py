@@ -1,9 +1,7 @@
 """What is known of the probes: Illumina's manifests, lists of probes to mask, and gene sets."""
 
-import io
 import re
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +13,18 @@ from crosscohort.chapters.methylation.betas import Betas, open_betas
 from crosscohort.chapters.methylation.matrix import PROBE, probe_ids
 from crosscohort.chapters.methylation.settings import ArrayFiles
 from crosscohort.errors import UserError, listing
+from crosscohort.tables.formats.grid import MOST_CELLS, Form, as_text
+from crosscohort.tables.formats.packed import as_utf8, measure, opened
+from crosscohort.tables.frames import about_file, has_sheets, read_blocks, read_grid
 from crosscohort.tables.table import Context
 
 ATTACHMENT = "arrays"
 # EPIC v2 adds the strand, the probe's type and its replicate to a site's name: cg00000029_TC21.
 DESIGN_SUFFIX = r"_[TB][CO][12]\d+$"
 SNP_DISTANCE, SNP_FREQUENCY = 10, 0.01
-PROBE_COLUMNS = ("ILMNID", "PROBE_ID", "TARGETID", "NAME")
+PROBE_COLUMNS = ("ILMNID", "PROBE_ID", "TARGETID", "NAME", "ID")
+# As minfi and sesame call them.
+ALIASES = {"POS": "MAPINFO", "CPG_BEG": "MAPINFO", "CPG_CHRM": "CHR", "PROBEID": "PROBE_ID"}
 LABELS = {
     "UCSC_REFGENE_NAME": "genes",
     "UCSC_REFGENE_GROUP": "region",
@@ -67,7 +70,7 @@ def open_arrays(files: ArrayFiles, context: Context) -> Arrays:
     if files.manifest:
         manifest = context.parsed(read_manifest, [context.path(files.manifest)])
     return Arrays(
-        open_betas(context.path(files.betas), detection, files.exports),
+        open_betas(context.path(files.betas), detection, files.exports, files.sheet),
         manifest,
         {name: read_mask(context.path(file)) for name, file in files.masks.items()},
         {
@@ -96,38 +99,29 @@ def find_probes(probes: pd.Index, listed: pd.Index, source: str) -> np.ndarray:
     return rows.fill_null(-1).to_numpy()
 
 
-def _text(path: Path) -> io.TextIOWrapper:
-    return io.TextIOWrapper(pa.input_stream(path), "utf-8-sig", "replace")
-
-
 def read_manifest(path: Path) -> pd.DataFrame:
-    """Only the columns in use are parsed: EPIC's manifest is over half a gigabyte."""
-    with _text(path) as stream:
-        opening = list(islice(stream, 50))
-    skipped = next((n for n, line in enumerate(opening) if "MAPINFO" in line.upper()), None)
-    if skipped is None:
-        raise UserError(f"{path} is not a manifest: it has no MAPINFO column.")
-    with _text(path) as stream:
-        raw = pd.read_csv(
-            stream,
-            sep=max(",\t", key=opening[skipped].count),
-            skiprows=skipped,
-            usecols=lambda name: name.strip().upper() in USED,
-            dtype=str,
-            index_col=False,
-        )
-    return tidy_manifest(raw)
+    """Only the columns in use are kept: EPIC's manifest is over half a gigabyte."""
+    parts = []
+    for grid in read_blocks(path):
+        columns = zip(map(_standard_name, grid.names), grid.columns, strict=True)
+        used = {name: as_text(cells).to_pandas() for name, cells in columns if name in USED}
+        parts.append(pd.DataFrame(used))
+    with about_file(path.name):
+        return tidy_manifest(pd.concat(parts, ignore_index=True) if parts else pd.DataFrame())
+
+
+def _standard_name(name: object) -> str:
+    return ALIASES.get(name := str(name).strip().upper(), name)
 
 
 def tidy_manifest(raw: pd.DataFrame) -> pd.DataFrame:
     """A row per probe: `chromosome`, `position`, and whichever of `genes`, `region`, `island`,
     `transcript` and `snp` the columns allow."""
-    raw = raw.rename(columns=lambda name: str(name).strip().upper())
+    raw = raw.rename(columns=_standard_name)
     probe = next((name for name in PROBE_COLUMNS if name in raw), None)
     if probe is None or not {"CHR", "MAPINFO"} <= set(raw):
         raise UserError("A manifest needs the columns IlmnID (or Probe_ID), CHR and MAPINFO.")
     raw = raw.loc[:, raw.columns.isin(USED)].astype("string").fillna("")
-    raw = raw[np.cumsum(raw[probe].to_numpy() == "[Controls]") == 0]
     raw = raw.drop_duplicates(probe).set_index(probe).rename_axis("probe")
     manifest = pd.DataFrame(
         {
@@ -165,22 +159,35 @@ def _near_common_snp(distances: str, frequencies: str) -> bool:
 
 
 def read_mask(path: Path) -> pd.Index:
-    """The probe id that opens each line, after any row number. A header may be there or not."""
-    with _text(path) as stream:
-        probes = re.findall(rf'^(?:"?\d+"?[,;\t ])?[" ]*({PROBE})', stream.read(), re.MULTILINE)
-    if not probes:
-        raise UserError(f"{path} has no probe ids in its first column.")
+    """The probe id that opens each row, after any row number. A header may be there or not."""
+    if has_sheets(path):
+        grid = read_grid(path, Form())
+        rows = zip(
+            *(as_text(cells).fill_null("").to_pylist() for cells in grid.columns[:2]), strict=True
+        )
+        lines = [",".join(row) for row in [grid.names, *rows]]
+    else:
+        lines = _lines(path)
+    opening = re.compile(rf'(?:"?\d+"?[,;\t ])?[" ]*({PROBE})')
+    if not (probes := [found[1] for found in map(opening.match, lines) if found]):
+        raise UserError(f"{path.name} has no probe ids in its first column.")
     return probe_ids(probes)
 
 
 def read_gene_sets(path: Path) -> dict[str, list[str]]:
     """A GMT file: a name, a description and gene symbols on each line, between tabs."""
     sets: dict[str, list[str]] = {}
-    with _text(path) as stream:
-        for number, line in enumerate(stream, 1):
-            name, *rest = (cell.strip() for cell in line.split("\t"))
-            if name and len(rest) < 2:
-                raise UserError(f"{path}, line {number}: a gene set needs tab-separated genes.")
-            if name:
-                sets.setdefault(name, []).extend(filter(None, rest[1:]))
+    for number, line in enumerate(_lines(path), 1):
+        name, *rest = (cell.strip() for cell in line.split("\t"))
+        if name and len(rest) < 2:
+            raise UserError(f"{path.name}, line {number}: a gene set needs tab-separated genes.")
+        if name:
+            sets.setdefault(name, []).extend(filter(None, rest[1:]))
     return sets
+
+
+def _lines(path: Path) -> list[str]:
+    with about_file(path.name):
+        measure(path, MOST_CELLS)
+        with opened(path) as stream:
+            return as_utf8(stream.read(), None)[0].decode().splitlines()

@@ -1,26 +1,32 @@
 """Beta values, from one matrix or from an export for each participant."""
 
-import io
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import zip_longest
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow import csv as arrow_csv
 
 from crosscohort.cache import digest, file_digest
-from crosscohort.chapters.methylation.matrix import Matrix, block_rows, probe_ids, transposed
+from crosscohort.chapters.methylation.matrix import (
+    Matrix,
+    as_floats,
+    block_rows,
+    probe_ids,
+    transposed,
+)
 from crosscohort.chapters.methylation.settings import PATTERN
 from crosscohort.errors import UserError, listing
+from crosscohort.tables.formats.grid import Cells, Form, as_text, unreadable
+from crosscohort.tables.frames import about_file, read_grid
 
 FAILED = -1.0
 """Stands for a reading that failed detection. NaN is one that is missing."""
-PROBE, BETA, DETECTION = "TargetID", "AVG_Beta", "Detection Pval"
+EXPORTED = ("TargetID", "AVG_Beta", "Detection Pval")
 LARGEST_EXPORT = 500_000_000
 
 
@@ -28,9 +34,12 @@ class BetaMatrix:
     """Betas in a file or a DataFrame, with any detection p-values among them or in another."""
 
     def __init__(
-        self, betas: Path | pd.DataFrame, detection: Path | pd.DataFrame | None = None
+        self,
+        betas: Path | pd.DataFrame,
+        detection: Path | pd.DataFrame | None = None,
+        sheet: str | None = None,
     ) -> None:
-        self._betas = Matrix(betas)
+        self._betas = Matrix(betas, sheet)
         self._detection = None if detection is None else Matrix(detection)
         self.samples, self.notes = [name for name, _ in self._betas.values], self._betas.notes
         self.files = [file for file in (betas, detection) if isinstance(file, Path)]
@@ -58,8 +67,10 @@ class BetaMatrix:
         for block, p in zip_longest(own.blocks(columns, rows, scratch), p_blocks):
             if other and (block is None or p is None or not block.index.equals(p.index)):
                 raise UserError("Betas and detection p-values must list the same probes in order.")
-            p = block.iloc[:, count:] if own.detection else p
-            yield _screened(block.iloc[:, :count], p, samples, detection_p)
+            betas, beside = np.hsplit(block.to_numpy(), [count])
+            p_values = p.to_numpy() if other else beside if own.detection else None
+            values = _screened(betas, p_values, block.index, samples, detection_p)
+            yield pd.DataFrame(values, block.index, copy=False)
 
 
 class Exports:
@@ -105,88 +116,79 @@ class Exports:
         self, samples: list[str], detection_p: float, scratch: Path | None = None
     ) -> Iterator[pd.DataFrame]:
         """The first export names the probes. Others may reorder them, or lack some."""
-        (first,) = self._tables(samples[:1])
-        probes = probe_ids(first[PROBE].to_pandas())
+        ((first, _),) = self._exports(samples[:1], detection_p)
+        probes = probe_ids(first.to_pandas())
 
-        def column(sample: str, table: pa.Table) -> np.ndarray:
-            index = probes
-            if not table[PROBE].equals(first[PROBE]):
-                index = probe_ids(table[PROBE].to_pandas())
-                if len(odd := index[index.duplicated() | ~index.isin(probes)]):
-                    raise UserError(
-                        f"{self.members[sample]} repeats probes, or has some that "
-                        f"{self.members[samples[0]]} lacks: {listing(odd, 3)}. "
-                        "All exports must come from one array design."
-                    )
-            betas, p = (pd.DataFrame({sample: table[name]}, index) for name in (BETA, DETECTION))
-            return _screened(betas, p, [sample], detection_p)[0].reindex(probes).to_numpy()
+        def columns() -> Iterator[np.ndarray]:
+            exports = self._exports(samples, detection_p)
+            for sample, (names, values) in zip(samples, exports, strict=True):
+                if not names.equals(first):
+                    index = probe_ids(names.to_pandas())
+                    if len(odd := index[index.duplicated() | ~index.isin(probes)]):
+                        raise UserError(
+                            f"{self.members[sample]} repeats probes, or has some that "
+                            f"{self.members[samples[0]]} lacks: {listing(odd, 3)}. "
+                            "All exports must come from one array design."
+                        )
+                    values = pd.Series(values, index).reindex(probes).to_numpy()
+                yield values
 
-        columns = map(column, samples, self._tables(samples))
-        return transposed(columns, probes, len(samples), scratch)
+        return transposed(columns(), probes, len(samples), scratch)
 
-    def _tables(self, samples: list[str]) -> Iterator[pa.Table]:
+    def _exports(
+        self, samples: list[str], detection_p: float
+    ) -> Iterator[tuple[Cells, np.ndarray]]:
+        """Each sample's probes and its readings."""
         with ExitStack() as stack:
-            archive = (
-                None if self.path.is_dir() else stack.enter_context(zipfile.ZipFile(self.path))
-            )
-            for member in map(self.members.__getitem__, samples):
-                try:
-                    yield _parse(
-                        archive.read(member) if archive else (self.path / member).read_bytes()
-                    )
-                except (ValueError, zipfile.BadZipFile, zlib.error, RuntimeError, OSError) as error:
-                    raise UserError(f"Cannot read {member}: {str(error):.200}") from error
+            if not self.path.is_dir():
+                archive = stack.enter_context(zipfile.ZipFile(self.path))
+                folder = stack.enter_context(TemporaryDirectory())
+            for sample in samples:
+                path = self.path / (member := self.members[sample])
+                if not self.path.is_dir():
+                    with unreadable(f"{member} cannot be unpacked"):
+                        (path := Path(folder, path.name)).write_bytes(archive.read(member))
+                grid = read_grid(path, Form())
+                if not self.path.is_dir():
+                    path.unlink()
+                # GenomeStudio may put the sample before each column's name.
+                names = [name.strip().rpartition(".")[2] for name in grid.names]
+                with about_file(member):
+                    if any(names.count(name) != 1 for name in EXPORTED):
+                        raise UserError(f"it needs one each of the columns {listing(EXPORTED)}.")
+                    probe, *readings = map(names.index, EXPORTED)
+                    probes = as_text(grid.columns[probe])
+                    betas, p = (values[:, None] for values in as_floats(grid, readings))
+                    yield probes, _screened(betas, p, probes, [sample], detection_p)[:, 0]
 
 
 Betas = BetaMatrix | Exports
 
 
-def open_betas(path: Path, detection: Path | None = None, pattern: str = PATTERN) -> Betas:
+def open_betas(
+    path: Path, detection: Path | None = None, pattern: str = PATTERN, sheet: str | None = None
+) -> Betas:
+    if not path.exists():
+        raise UserError(f"{path} does not exist.")
     if path.is_dir() or path.suffix.lower() == ".zip":
-        if detection:
-            raise UserError("Exports hold their own detection p-values: remove `detection`.")
+        if detection or sheet:
+            raise UserError("`detection` and `sheet` do not apply to a folder or zip of exports.")
         return Exports(path, pattern)
     if pattern != PATTERN:
         raise UserError(f"`exports` applies to a folder or a zip archive, and {path} is neither.")
-    return BetaMatrix(path, detection)
-
-
-def _parse(content: bytes) -> pa.Table:
-    """GenomeStudio may put a preamble above the header, and the sample before each name."""
-    start = content.find(PROBE.encode(), 0, 10_000)
-    stream = io.BytesIO(content)
-    stream.seek(content.rfind(b"\n", 0, max(start, 0)) + 1)
-    header = stream.readline().decode("utf-8-sig", "replace")
-    delimiter = max("\t,;", key=header.count)
-    names = [name.strip('" \r\n').rpartition(".")[2] for name in header.split(delimiter)]
-    types = {PROBE: pa.string(), BETA: pa.float64(), DETECTION: pa.float64()}
-    if any(names.count(name) != 1 for name in types):
-        raise UserError(f"it needs one each of the columns {listing(types)}.")
-    return arrow_csv.read_csv(
-        pa.py_buffer(content)[stream.tell() :],
-        arrow_csv.ReadOptions(column_names=names),
-        arrow_csv.ParseOptions(delimiter=delimiter),
-        arrow_csv.ConvertOptions(column_types=types, include_columns=list(types)),
-    )
+    return BetaMatrix(path, detection, sheet)
 
 
 def _screened(
-    betas: pd.DataFrame, p: pd.DataFrame | None, samples: list[str], detection_p: float
-) -> pd.DataFrame:
+    betas: np.ndarray, p: np.ndarray | None, probes: Any, samples: list[str], detection_p: float
+) -> np.ndarray:
     """Check the ranges, and mark each reading whose p-value is not below `detection_p`."""
-    _check_range(betas, samples, "Beta values", " Convert M-values or percentages to betas first.")
-    values = betas.to_numpy()
-    if p is not None:
-        _check_range(p, samples, "Detection p-values")
-        values = np.where(p.to_numpy() < detection_p, values, FAILED)
-    return pd.DataFrame(values, betas.index, copy=False)
-
-
-def _check_range(block: pd.DataFrame, samples: list[str], kind: str, advice: str = "") -> None:
-    values = block.to_numpy()
-    if (outside := (values < 0) | (values > 1)).any():
-        row, column = np.argwhere(outside)[0]
-        raise UserError(
-            f"{kind} must lie in the range [0, 1], but probe {block.index[row]} has "
-            f"{values[row, column]:g} in sample {samples[column]!r}.{advice}"
-        )
+    for kind, values in ("Beta values", betas), ("Detection p-values", p):
+        if values is not None and (outside := (values < 0) | (values > 1)).any():
+            row, column = np.argwhere(outside)[0]
+            advice = " Convert M-values or percentages to betas first." if values is betas else ""
+            raise UserError(
+                f"{kind} must lie in the range [0, 1], but probe {probes[row]} has "
+                f"{values[row, column]:g} in sample {samples[column]!r}.{advice}"
+            )
+    return betas if p is None else np.where(p < detection_p, betas, FAILED)

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from crosscohort.chapters.methylation.samples import match_arrays
+from crosscohort.chapters.methylation.matrix import PROBE
 from crosscohort.errors import UserError, listing, unknown
 from crosscohort.stats.design import balance, design_matrix
 from crosscohort.tables.build import as_features, as_labels
 from crosscohort.tables.labels import label_key, match_columns
+from crosscohort.tables.matching import find_samples
 
 SEX_OR_AGE = re.compile(r"(?<![a-z])(sex|gender|(fe)?male|age(?![a-z]))", re.IGNORECASE)
 REFERENCE_WORDS = {"control", "controls", "ctrl", "healthy", "normal", "negative", "untreated"}
@@ -67,8 +68,8 @@ class Groups:
 
     table: pd.DataFrame
     arrays: list[str]
-    ids: Sequence[str]
-    """The columns that may name the arrays, the likeliest first."""
+    id: str | None
+    """The column that names the arrays. If it does not, another column or a pair of them may."""
     group: str
     positive: str | None = None
     subject: str | None = None
@@ -81,7 +82,8 @@ class Groups:
 
     def contrast(self, models: Mapping[str, Sequence[str]]) -> Contrast:
         """Every model sees the same samples: those with an array, a group and every covariate."""
-        table, ids, (group,) = self.table, self._columns(self.ids), self._columns([self.group])
+        table, (group,) = self.table, self._columns([self.group])
+        (id,) = self._columns([self.id or table.columns[0]])
         covariates = {model: self._columns(names) for model, names in models.items()}
         used = self._columns([name for names in covariates.values() for name in names])
         coded = self._columns(self.categorical)
@@ -91,9 +93,9 @@ class Groups:
             if name in used and name not in coded:
                 raise UserError(problem)
 
-        arrays, matching_notes = match_arrays(table, ids, self.arrays)
+        arrays, matching_notes = _match_arrays(table, id, self.arrays)
         labels, label_notes = as_labels(table[group])
-        watched = filter(SEX_OR_AGE.search, table.columns.difference([ids[0], group], sort=False))
+        watched = filter(SEX_OR_AGE.search, table.columns.difference([id, group], sort=False))
         shown = list(dict.fromkeys([*used, *watched]))
         features, typing_notes = as_features(table[shown], coded)
         if dates := [name for name in used if name not in features]:
@@ -104,7 +106,7 @@ class Groups:
         if spare := len(self.arrays) - arrays.count():
             notes.append(f"Left out, as they are not in the sample table: {spare:,} of the arrays.")
         people = table[self._columns([self.subject])[0]] if self.subject else arrays
-        needed = [(ids[0], arrays), (group, labels), (self.subject, people)]
+        needed = [(id, arrays), (group, labels), (self.subject, people)]
         kept = pd.Series(True, table.index)
         for role, values in [*needed, *features[used].items()]:
             if lost := (kept & values.isna()).sum():
@@ -148,6 +150,29 @@ class Groups:
             if name not in found:
                 raise unknown("column", name, self.table.columns)
         return list(dict.fromkeys(found[name] for name in names))
+
+
+def _match_arrays(table: pd.DataFrame, id: str, arrays: list[str]) -> tuple[pd.Series, list[str]]:
+    """The array of each row that has an id. Every such row must have one."""
+    if pd.Index(arrays).str.fullmatch(PROBE).mean() > 0.5:
+        raise UserError("The columns look like probes: transpose the matrix to probes x samples.")
+    named = table[table[id].notna()] if table[id].notna().any() else table.drop(columns=id)
+    # GEO puts its accession before the name of the array.
+    places = {"as given": arrays, "bare": [re.sub(r"^GSM\d+_", "", name) for name in arrays]}
+    if places["bare"] == arrays:
+        del places["bare"]
+    columns = sorted(named.columns, key=lambda name: name != id)
+    match = find_samples(named[columns], places, None)
+    if len(absent := named.loc[match.rows < 0, columns[0]]):
+        spare = np.delete(arrays, match.rows[match.rows >= 0])
+        hint = f"Unmatched arrays: {listing(spare, 4)}." if len(spare) else "Remove those rows."
+        raise UserError(
+            f"Sample ids do not match: by {match.by!r}, {len(absent):,} of {len(named):,} in the "
+            f"sample table are not in the betas ({listing(absent, 4)}). {hint}"
+        )
+    notes = [] if match.by == id else [f"Arrays were matched by {match.by!r}."]
+    found = pd.Series(np.array(arrays, object)[match.rows], named.index)
+    return found.reindex(table.index), notes + match.notes
 
 
 def _may_be_a_code(values: pd.Series) -> bool:

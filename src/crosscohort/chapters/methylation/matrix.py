@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import parquet
 
 from crosscohort.cache import digest, file_digest
 from crosscohort.errors import UserError, listing
 from crosscohort.tables.formats.columns import Typist
-from crosscohort.tables.formats.grid import Form, Grid, as_text, clean_text, from_frame
+from crosscohort.tables.formats.grid import Cells, Form, Grid, as_text, clean_text, from_frame
 from crosscohort.tables.frames import read_blocks
 
 BLOCK_CELLS = 1 << 22
@@ -32,12 +33,12 @@ _DETECTION = re.compile(
 class Matrix:
     """`values` and `detection` pair each sample with the number of its column."""
 
-    def __init__(self, source: Path | pd.DataFrame) -> None:
-        self.source = source
+    def __init__(self, source: Path | pd.DataFrame, sheet: str | None = None) -> None:
+        self.source, self._form = source, Form(sheet=sheet)
         self.name = source.name if isinstance(source, Path) else "The matrix"
         self._is_parquet = isinstance(source, Path) and source.suffix.lower() in (".parquet", ".pq")
-        if isinstance(source, Path) and not source.is_file():
-            raise UserError(f"{source} does not exist.")
+        if self._is_parquet and sheet:
+            raise UserError(f"`sheet` is set, but {self.name} is neither a workbook nor an R file.")
         with self._reading():
             head = _parquet_head(source) if self._is_parquet else next(self._grids(), None)
             if head is None:
@@ -50,7 +51,7 @@ class Matrix:
 
     def digest(self) -> str:
         if isinstance(self.source, Path):
-            return file_digest(self.source)
+            return digest(file_digest(self.source), self._form.sheet)
         return digest(self._names, pd.util.hash_pandas_object(self.source).to_numpy())
 
     def columns(self, held: list[tuple[str, int]], samples: list[str], kind: str) -> list[int]:
@@ -79,7 +80,7 @@ class Matrix:
         if not self._is_parquet:
             for grid in self._grids():
                 probes = probe_ids(as_text(grid.columns[self._probe]).to_pandas())
-                yield pd.DataFrame(np.array(list(_numbers(grid, columns))).T, probes, copy=False)
+                yield pd.DataFrame(np.array(list(as_floats(grid, columns))).T, probes, copy=False)
             return
         with parquet.ParquetFile(self.source) as file:
             for group in range(file.num_row_groups):
@@ -96,7 +97,7 @@ class Matrix:
         if isinstance(self.source, pd.DataFrame):
             yield from_frame(self.source.reset_index(allow_duplicates=True))
         else:
-            yield from read_blocks(self.source)
+            yield from read_blocks(self.source, self._form)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -124,12 +125,12 @@ def _sample_columns(names: list[str], first: int) -> tuple[list, list]:
     return values, detection
 
 
-def _numbers(grid: Grid, columns: Iterable[int]) -> Iterator[np.ndarray]:
+def as_floats(grid: Grid, columns: Iterable[int]) -> Iterator[np.ndarray]:
     """Columns as floats. Anything but plain numbers is read by the rules of every other table."""
     for at in columns:
         name, cells = grid.names[at], grid.columns[at]
         with suppress(pa.ArrowException):
-            cells = cells.cast(pa.float64())
+            cells = _without_gaps(cells).cast(pa.float64())
         if pa.types.is_floating(cells.type):
             yield cells.to_numpy(zero_copy_only=False)
             continue
@@ -139,6 +140,13 @@ def _numbers(grid: Grid, columns: Iterable[int]) -> Iterator[np.ndarray]:
             found = problem.partition(", which")[0]
             raise UserError(f"{found}. Write a number, or leave a missing reading empty.")
         yield values.to_numpy(float, na_value=np.nan)
+
+
+def _without_gaps(cells: Cells) -> Cells:
+    """The commonest marks of a missing reading, for speed: the Typist knows them too."""
+    if not pa.types.is_string(cells.type):
+        return cells
+    return pc.if_else(pc.is_in(cells, pa.array(["", "NA", "null", "."])), None, cells)
 
 
 def _parquet_head(path: Path) -> Grid:
@@ -157,7 +165,7 @@ def _parquet_columns(file: parquet.ParquetFile, group: int, names: list[str]) ->
     for start in range(0, len(names), PARQUET_COLUMNS):
         table = file.read_row_group(group, names[start : start + PARQUET_COLUMNS])
         grid = Grid(table.column_names, table.columns, np.arange(len(table)) + first)
-        yield from _numbers(grid, range(table.num_columns))
+        yield from as_floats(grid, range(table.num_columns))
 
 
 def transposed(

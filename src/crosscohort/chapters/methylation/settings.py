@@ -13,6 +13,8 @@ PATTERN = "*_nor.txt"
 class ArrayFiles(Settings):
     betas: str
     """A probes x samples matrix (text, Parquet or R), or a folder or zip of exports."""
+    sheet: str | None = None
+    """The sheet or R object that holds the betas, if their file has several."""
     detection: str | None = None
     """Detection p-values, laid out like the matrix. Exports and GEO's processed files hold
     their own."""

@@ -64,7 +64,7 @@ def open_comparison(task: Task, settings: Methylation) -> tuple[Arrays, Groups]:
     return arrays, Groups(
         frame.reset_index(drop=True),
         arrays.betas.samples,
-        [id],
+        id,
         group,
         positive,
         subject=PERSON if observed and spec.subject else None,
