@@ -137,6 +137,25 @@ def test_the_form_shows_nobodys_extreme_value(client, table):
     assert {feature["minimum"], feature["maximum"]}.isdisjoint(table[HOSTILE])
 
 
+def test_a_model_of_a_time_is_served_with_its_horizon(table, tmp_path):
+    from fastapi.testclient import TestClient
+
+    from crosscohort.serve.app import create_app
+
+    months = np.random.default_rng(0).exponential(12 * np.exp(-table[HOSTILE] / 2))
+    rows = table.drop(columns="status").assign(months=months.clip(0.1, 20), died=1 * (months < 20))
+    roles = {"time": "months", "event": "died", "horizon": 6, "cohort": "site", "id": "sample"}
+    model = crosscohort.evaluate(rows, **roles, model="cox", jobs=1).save(tmp_path)
+    client = TestClient(create_app(model, most_bytes=200_000, hosts=None))
+    described = client.get("/model").json()
+    assert (described["horizon"], described["performance"]["headline"]["measure"]) == (6, "c_index")
+    answer = client.post("/predict", content=rows.to_csv(index=False)).json()["predictions"]
+    assert [row["risk"] for row in answer] == pytest.approx(
+        model.score(rows).table["risk"].tolist()
+    )
+    assert np.mean([row["applicable"] for row in answer]) > 0.9
+
+
 def test_health(client):
     assert client.get("/health").json()["status"] == "ok"
 

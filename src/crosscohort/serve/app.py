@@ -26,7 +26,7 @@ NOTICE = "For research only. This is not a medical device, and must not guide an
 _STATIC = Path(__file__).with_name("static")
 _CHART_BARS = 10
 _DESCRIBED = {"model", "outcome", "classes", "threshold", "calibration", "simulated", "features"}
-_DESCRIBED |= {"id_column", "training_rows", "performance"}
+_DESCRIBED |= {"id_column", "training_rows", "performance", "time_column", "horizon"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",

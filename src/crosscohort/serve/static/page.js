@@ -40,16 +40,21 @@ function describePerformance({ headline, split, internal_validation: internal, .
   return `${measure} ${fixed(value)}${interval}.${chance}${next} ${design}${caution}`;
 }
 
+function describeAnswers({ classes, threshold, outcome, time_column: time, horizon }) {
+  if (time && horizon) return `Risk is the probability of ${outcome} by ${time} = ${horizon}.`;
+  if (time) return `Risk is a log hazard ratio: the higher it is, the sooner ${outcome} is expected.`;
+  if (classes.length !== 2) return "";
+  return (
+    `A row is called ${classes[1]} from a probability of ${Number(threshold.toPrecision(3))}.` +
+    " Probabilities reflect the training data's prevalence, which may not be yours."
+  );
+}
+
 function showModel(model) {
   const { classes, outcome, performance } = model;
   const target = classes.length === 2 ? `${classes[1]} vs ${classes[0]}` : classes.join(", ");
   document.title = byId("title").textContent = [outcome, target].filter(Boolean).join(": ");
-  byId("about").textContent =
-    `${model.model}, trained on ${whole(model.training_rows)} rows.` +
-    (classes.length === 2
-      ? ` A row is called ${classes[1]} from a probability of ${fixed(model.threshold)}.` +
-        " Probabilities reflect the training data's prevalence, which may not be yours."
-      : "");
+  byId("about").textContent = `${model.model}, trained on ${whole(model.training_rows)} rows. ${describeAnswers(model)}`;
   byId("simulated").hidden = !model.simulated;
   byId("limit").textContent = model.most_bytes / 1e6;
   byId("performance").textContent = describePerformance(performance);
@@ -95,6 +100,7 @@ function showResults(model, { predictions, shap, notes, csv }) {
   byId("download").href = URL.createObjectURL(new Blob([csv], { type: "text/csv" }));
   const keys = Object.keys(predictions[0]).filter((key) => !/^(row|dissimilarity|warnings|(reason|shap)_\d+)$/.test(key));
   const titles = new Map(["Class", "Prediction", "Risk", "Applicable"].map((title) => [title.toLowerCase(), title]));
+  titles.set("risk_group", "Risk group");
   titles.set("probability", model.classes.length === 2 ? `Probability of ${model.classes[1]}` : "Probability");
   const text = (key, value) => {
     if (typeof value === "boolean") return value ? "yes" : "no";
