@@ -16,6 +16,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from xgboost import XGBClassifier
 
 from benchmarks.race import PeerMissing, Race
+from crosscohort.engine.design import Design
 from crosscohort.engine.folds import Plan
 from crosscohort.engine.loop import Engine
 from crosscohort.models.linear import SparseLogistic
@@ -66,7 +67,8 @@ def races(scratch: Path, small: bool) -> Iterator[Race]:
     if study.simulated and not small:
         raise PeerMissing(f"the AUCs must be compared on the real profiles. {study.unavailable}")
     task = study.task("crohn_vs_uc")
-    recipe, plan = task.recipe.for_ranking(), task.plan
+    recipe = Design.parse({"model": {"preset": "microbiome", "columns": ["species"]}}).model
+    recipe, plan = recipe.for_ranking(), task.plan
     data = task.data.select(recipe.columns)
     Engine(jobs=1, device="cpu", quick=True).cross_validate(data, recipe, plan)
     engine = Engine(jobs=CORES, device="cpu", quick=small)

@@ -81,9 +81,11 @@ class Workers:
             yield from self._on_threads(work, waiting)
             return
         expected = START_UP_SECONDS if large else 0.0
+        # Earlier work suggests that more will follow. This call's own does not: it may be the last.
+        busy = Workers._seconds_alone >= START_UP_SECONDS
         while waiting and self.scheduler is None:
-            pays = Workers._seconds_alone + expected >= START_UP_SECONDS
-            if pays and self.jobs > 1 and len(waiting) > 1:
+            if (busy or expected >= START_UP_SECONDS) and self.jobs > 1 and len(waiting) > 1:
+                Workers._seconds_alone += START_UP_SECONDS
                 break
             position, arguments = waiting.pop(0)
             start = time.perf_counter()
