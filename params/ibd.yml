@@ -13,7 +13,7 @@ study:
   background: |
     The original's tables are not redistributed, so we ask its questions of other data: ten studies that sequenced the bacterial 16S gene in stool and biopsies, harmonised to genus level in biobakery/ibd_paper. They name each person, which GMrepo does not, so a person's samples can be kept together. Two of them recruited from one cohort, PRISM, and count here as one. The leak audit adds the stool metagenomes of HMP2, the original's largest project. This study and its shotgun companion try everything on the author's list.
 
-    The model is the microbiome preset: extra trees averaged with ridge regression, on the logarithms of common taxa, with people and each study's classes weighted equally. The preset was developed on these data and the shotgun study's, so its margin over other models is optimistic here. The original's own recipe runs beside it.
+    The model is the package's default: heavily shrunk ridge regression blended with small boosted trees, on the logarithms of common taxa, with people and each study's classes weighted equally. The original's own recipe runs beside it. The ablation starts from the microbiome preset, whose steps can be changed one at a time. Both were developed on data that include these, so their margin over other models is optimistic here.
   left_out:
     - >-
       Its GMrepo tables, which were not available. Its recipe for them has run on generated files
@@ -89,7 +89,7 @@ study:
   cohort_word: study
   subject: subject
   id: sample
-  model: microbiome
+  model: blend
   compare:
     - &ridge {name: logistic, transform: log, pseudocount: 1.0e-5, params: {C: 0.01}}
   tasks:
@@ -129,6 +129,7 @@ study:
     model: {name: random_forest, params: {n_estimators: 100}}
     repeated: hmp2
   ablation:
+    model: microbiome
     tasks: [crohn_vs_uc, ibd_vs_control]
     variants:
       Raw abundances: {transform: raw}
@@ -139,6 +140,7 @@ study:
       ComBat: {batch: combat}
       Centring by study: {batch: centre}
       ComBat (transductive): {batch: combat, transductive: true}
+      Default model: {name: blend}
       Plain forest: {name: random_forest, params: {n_estimators: 200, min_samples_leaf: 1}}
   transfer:
     tasks: [crohn_vs_uc, ibd_vs_control]

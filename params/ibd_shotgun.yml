@@ -13,7 +13,7 @@ study:
 
     That source splits some projects into a CD file and a UC file, which list different taxa and repeat the same controls. Stacked carelessly, a zero could reveal the file, and so the diagnosis. Here a project keeps only the taxa that all its files list, and each control counts once.
 
-    The model is the microbiome preset, on species. The preset was developed on these data and the 16S study's, so its margin over other models is optimistic here.
+    The model is the package's default, ridge regression blended with small boosted trees, on species. The ablation starts from the microbiome preset, whose steps can be changed one at a time. Both were developed on data that include these, so their margin over other models is optimistic here.
   left_out:
     - >-
       Its GMrepo tables, which were not available. Its recipe for them has run on generated files
@@ -84,7 +84,7 @@ study:
   cohort_word: project
   subject: subject
   id: sample
-  model: {preset: microbiome, columns: [species]}
+  model: {name: blend, columns: [species]}
   compare:
     - &ridge {name: logistic, columns: [species], transform: log, pseudocount: 1.0e-5, params: {C: 0.01}}
   tasks:
@@ -115,6 +115,7 @@ study:
   audit:
     model: {name: random_forest, columns: [species], params: {n_estimators: 100}}
   ablation:
+    model: {preset: microbiome, columns: [species]}
     tasks: [crohn_vs_uc, ibd_vs_control]
     variants:
       Genera: {columns: [genus]}
@@ -126,6 +127,7 @@ study:
       ComBat: {batch: combat}
       Centring by project: {batch: centre}
       ComBat (transductive): {batch: combat, transductive: true}
+      Default model: {name: blend}
       Plain forest: {name: random_forest, params: {n_estimators: 200, min_samples_leaf: 1}}
   transfer:
     tasks: [crohn_vs_uc, ibd_vs_control]

@@ -59,6 +59,7 @@ study:
           calibration: none
         - &lightgbm {name: lightgbm, columns: *all, params: *shallow, calibration: none}
         - {name: vote, members: [*catboost, *xgboost, *lightgbm], calibration: none}
+        - {name: blend, columns: *all}
         - &logistic
           name: logistic
           columns: [logarithms]
@@ -111,6 +112,7 @@ study:
         - {name: random_forest, params: {n_estimators: 50}}
         - xgboost
         - lightgbm
+        - blend
 
   chapters: ["01", "02", "03", "05", "06", "07", "08", "10", "15"]
   ablation:

@@ -100,6 +100,7 @@ study:
   compare:
     - {name: kriging, label: Kriging (coordinates only), columns: [coordinates]}
     - random_forest
+    - blend
 
   chapters: ["01", "02", "03", "05", "07", "11"]
   ablation:
