@@ -9,6 +9,7 @@ import pyreadstat
 import pytest
 
 from crosscohort.errors import UserError
+from crosscohort.tables.formats import delimited, plain
 from crosscohort.tables.formats.grid import Form
 from crosscohort.tables.frames import read_frame, tidy_frame, write_frame
 
@@ -263,3 +264,31 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_pandas_own_types():
     frame = pd.DataFrame({"band": pd.cut([1, 3], [0, 2, 4]), "stay": pd.to_timedelta([36, 0], "h")})
     assert cells(tidy_frame(frame)) == {"band": ["(0, 2]", "(2, 4]"], "stay": [1.5, 0]}
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_file_reads_the_same_above_and_below_the_size_for_the_scan(read, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    numbers = rng.normal(size=(600, 3)) * 10.0 ** rng.integers(-4, 9, (600, 3))
+    rows = [
+        [f"s{at}", f"{a:.4f}", '"A, B"', f"{b:.9e}", f"{c:.0f}"]
+        for at, (a, b, c) in enumerate(numbers)
+    ]
+    usual = ["", "NA", "-0.0", "5.", "007", "1E+3"]
+    unusual = ["nan", ".5", "+1", "1e400", "1e", "-", "0.12345678901234567", '"1"', '"a""b"', "1,2"]
+    cell = [*usual, *unusual][seed % 16]
+    rows[-rng.integers(1, 9)][rng.choice([1, 3, 4]) if seed < 16 else 2] = cell
+    ending = "\r\n" if seed % 3 else "\n"
+    content = ending.join(["id,a,cohort,b,c", *map(",".join, rows), *[""] * (seed % 2)])
+
+    def outcome():
+        try:
+            return repr(cells(read(content, numeric=())))
+        except UserError as error:
+            return str(error)
+
+    expected, scanned, scan = outcome(), [], plain.scan
+    monkeypatch.setattr(delimited, "SCANNED_BYTES", 0)
+    monkeypatch.setattr(plain, "scan", lambda *all_: scanned.append(scan(*all_)) or scanned[-1])
+    assert outcome() == expected
+    assert scanned[0] or cell in unusual

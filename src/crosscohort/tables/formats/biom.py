@@ -13,22 +13,19 @@ from scipy import sparse
 
 from crosscohort.errors import UserError
 from crosscohort.tables.formats.grid import Form, Grid, check_bytes, check_size, unreadable
-from crosscohort.tables.formats.packed import measure, opened
+from crosscohort.tables.formats.packed import contents
 
 _UNUSED_KEYS = {"type": None, "date": None, "generated_by": None, "matrix_element_type": "float"}
 
 
 def read(path: Path, form: Form, most_cells: int) -> Grid:
-    measure(path, most_cells)
     with unreadable("it is not a BIOM table in JSON or HDF5; if it is text, name it .tsv"):
         if h5py.is_hdf5(path):
             with h5py.File(path) as file:
                 _check_hdf5(file, most_cells)
                 table = biom.Table.from_hdf5(file)
         else:
-            with opened(path) as stream:
-                data = stream.read()
-            table = biom.Table.from_json(_UNUSED_KEYS | json.loads(data))
+            table = biom.Table.from_json(_UNUSED_KEYS | json.loads(contents(path, most_cells)))
         amounts, samples = table.matrix_data, list(map(str, table.ids()))
         features = list(map(str, table.ids("observation")))
         lineages = list(map(_lineage, table.metadata(axis="observation") or ()))

@@ -104,7 +104,9 @@ class Typist:
 
     def _numbers(self, name: str, cells: Cells) -> Cells:
         cells = self._blanked(name, cells, self._codes, "Sentinel codes")
-        if pa.types.is_floating(cells.type) and pc.any(infinite := pc.is_inf(cells)).as_py():
+        # A sum is many times quicker than a search, and is finite if every value is.
+        is_finite = not pa.types.is_floating(cells.type) or np.isfinite(pc.sum(cells).as_py() or 0)
+        if not is_finite and pc.any(infinite := pc.is_inf(cells)).as_py():
             row = int(flags(infinite).argmax())
             fix = f"Correct it, or list {cells[row]} under `sentinels` (--sentinel) to blank it."
             self._problem(name, cells, row, f"which no model can use. {fix}")

@@ -26,11 +26,13 @@ from crosscohort.tables.formats.grid import (
     header_notes,
     unreadable,
 )
-from crosscohort.tables.formats.packed import as_utf8, measure, opened
+from crosscohort.tables.formats.packed import as_utf8, contents, count_lines, opened
 from crosscohort.tables.formats.sections import GEO_BEGIN, GEO_START, Section, find_section
 from crosscohort.tables.labels import match_columns
 
 BLOCK_BYTES = 1 << 24
+# The compiled scan repays its start only in a large file, and its cache only in a tall one.
+SCANNED_BYTES, _SCANNED_COLUMNS = 1 << 26, 4000
 _HEAD_LINES, _HEAD_CHARACTERS = 500, 500_000
 _SEPARATORS = "\t;|,"  # a tie goes to the one least likely to be inside a cell
 _MISSING = ["", "NA", "NaN", "nan"]
@@ -56,18 +58,15 @@ class Layout:
 
 
 def read(path: Path, form: Form, text: Collection[str], most_cells: int) -> Grid:
-    line_count = measure(path, most_cells)
-    head, _ = as_utf8(next(_pieces(path, _HEAD_CHARACTERS), b""), form.encoding)
-    section = find_section(head)
-    lines = _head_lines(head[section.start :])
-    if not (columns := tools.profile_columns(lines)):
-        layout = _layout(lines, section, head.count(b"\n", 0, section.start))
-        check_size(line_count - layout.lines_above, len(layout.names), most_cells)
-    with opened(path) as stream:
-        data, notes = as_utf8(stream.read(), form.encoding)
-    if columns:
+    data, notes = as_utf8(contents(path, most_cells), form.encoding)
+    section = find_section(data)
+    lines = _head_lines(data, section.start)
+    if columns := tools.profile_columns(lines):
         grid = tools.read_profile(data.decode(), columns, tools.sample_name(path))
     else:
+        layout = _layout(lines, section, count_lines(data, 0, section.start))
+        line_count = count_lines(data) + (data.count(b"\r") if lines[0].endswith("\r") else 0)
+        check_size(line_count - layout.lines_above, len(layout.names), most_cells)
         grid = _read_body(_until(section, data, section.start), layout, form, text)
     grid.notes += notes
     grid.database = lines[0][1:].strip() if lines[0].startswith("#mpa_") else ""
@@ -81,8 +80,8 @@ def blocks(path: Path, form: Form, size: int = BLOCK_BYTES) -> Iterator[Grid]:
         data, notes = as_utf8(piece, form.encoding)
         if layout is None:
             section = find_section(data)
-            above = data.count(b"\n", 0, section.start)
-            layout = _layout(_head_lines(data[section.start :]), section, above)
+            above = count_lines(data, 0, section.start)
+            layout = _layout(_head_lines(data, section.start), section, above)
             body = _until(section, data, section.start)
         else:
             # A section's end is sought after a line break, so one is put back, and skipped.
@@ -93,7 +92,7 @@ def blocks(path: Path, form: Form, size: int = BLOCK_BYTES) -> Iterator[Grid]:
         yield grid
         if len(body) < len(data):
             return
-        lines_read += piece.count(b"\n")
+        lines_read += count_lines(piece)
     if layout is None:
         raise UserError("it is empty.")
 
@@ -119,9 +118,10 @@ def _until(section: Section, data: bytes, start: int) -> bytes:
     return data[: end.start() + 1] if end else data
 
 
-def _head_lines(head: bytes) -> list[str]:
-    lines, size = [], 0
-    for line in islice(io.TextIOWrapper(io.BytesIO(head), "utf-8", newline=""), _HEAD_LINES):
+def _head_lines(data: bytes, start: int) -> list[str]:
+    lines, size, stream = [], 0, io.BytesIO(data)
+    stream.seek(start)
+    for line in islice(io.TextIOWrapper(stream, "utf-8", newline=""), _HEAD_LINES):
         lines.append(line)
         size += len(line)
         if size > _HEAD_CHARACTERS and len(lines) > 5:
@@ -219,6 +219,12 @@ def _read_body(
         return "skip" if harmless else "error"
 
     def parse(numeric: Collection[int], carefully: bool) -> pa.Table:
+        if len(data) >= SCANNED_BYTES and len(numeric) > 0 and width <= _SCANNED_COLUMNS:
+            from crosscohort.tables.formats.plain import scan
+
+            kinds = [at in numeric for at in range(width)]
+            if columns := scan(data, layout.lines_above, layout.separator, kinds):
+                return pa.table(columns, names=layout.names)
         types = {str(at): pa.float64() if at in numeric else pa.string() for at in range(width)}
         return arrow_csv.read_csv(
             pa.BufferReader(data),

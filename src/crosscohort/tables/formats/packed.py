@@ -8,6 +8,7 @@ from shutil import copyfileobj
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
+import numpy as np
 from xopen import xopen
 
 from crosscohort.errors import UserError, listing
@@ -23,14 +24,23 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         yield stream
 
 
-def measure(path: Path, most_cells: int) -> int:
-    """Count lines without holding the file, and refuse it as soon as it is too large."""
-    lines = size = 0
+def contents(path: Path, most_cells: int) -> bytes:
+    """A file that grows when it is unpacked is measured first, without being held."""
+    check_bytes(size := path.stat().st_size, most_cells)
     with opened(path) as stream:
+        if len(data := stream.read(size + 1)) <= size:
+            return data
+        size = len(data)
         while block := stream.read(1 << 20):
             check_bytes(size := size + len(block), most_cells)
-            lines += block.count(b"\n")
-    return lines
+    with opened(path) as stream:
+        return stream.read(size)
+
+
+def count_lines(data: bytes, start: int = 0, end: int | None = None) -> int:
+    text, step = np.frombuffer(data, np.uint8)[start:end], 1 << 18
+    blocks = (text[at : at + step] for at in range(0, len(text), step))
+    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
 
 def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:

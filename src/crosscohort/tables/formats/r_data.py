@@ -20,7 +20,7 @@ from crosscohort.tables.formats.grid import (
     from_frame,
     unreadable,
 )
-from crosscohort.tables.formats.packed import measure, opened
+from crosscohort.tables.formats.packed import contents
 
 _UNPACKED = (b"RDX", b"RDA", b"RDB", b"X\n", b"A\n", b"A\r\n", b"B\n")
 _CLASSES = {
@@ -31,9 +31,7 @@ _CLASSES = {
 
 
 def read(path: Path, form: Form, wanted: Wanted, most_cells: int) -> Grid:
-    measure(path, most_cells)
-    with opened(path) as stream:
-        data = stream.read()
+    data = contents(path, most_cells)
     # The library would unpack a second layer of compression, without any limit.
     if not data.startswith(_UNPACKED):
         raise UserError("it is not a file that R saved.")
