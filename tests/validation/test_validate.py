@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -102,6 +103,22 @@ def test_people_who_were_in_training_are_reported_or_left_out(model):
     found = cc.validate(mixed, model=model, training=OLD)
     assert found.summary()["in_training"]["left_out"] == 100
     assert found.headline == pytest.approx(cc.validate(NEW, model=model).headline)
+
+
+def test_the_models_subject_column_keeps_repeats_from_narrowing_the_interval(tmp_path):
+    keys = {"cohort": "site", "subject": "id", "predictors": ["a", "b"], "model": "logistic"}
+    saved = cc.evaluate(OLD, **keys, **ILL, jobs=1).save(tmp_path / "model")
+    once, thrice = (cc.validate(pd.concat([NEW] * n), model=saved).headline for n in (1, 3))
+    assert thrice == pytest.approx(once)
+
+
+@pytest.mark.parametrize("name", ["logistic", "three_classes", "continuous"])
+def test_a_format_1_model_is_validated(name):
+    folder = Path(__file__).parents[1] / "format_1"
+    frame = pd.read_csv(folder / "simulated.csv")
+    result = cc.validate(frame, model=folder / "models" / name, cohort="site")
+    assert result.headline.value > 0.5 and result.summary()["in_training"]["cohorts"]
+    assert (result.development is None) == (name == "continuous")
 
 
 def test_another_laboratorys_names_codes_and_units(model):

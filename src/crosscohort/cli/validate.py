@@ -139,6 +139,6 @@ def _print(result: "Validation") -> None:
     for found in result.against.values():
         console.print(against.sentence(found))
     if result.net_benefit is not None:
-        console.print(f"Net benefit: {usefulness(result.net_benefit)}.")
+        console.print(f"{usefulness(result.net_benefit)}, by net benefit.")
     for note in result.notes:
         console.print(f"Note: {note}", soft_wrap=True)

@@ -32,6 +32,7 @@ class Manifest(BaseModel):
     """Whether `conversion` spells out a value that fewer than five people hold."""
     id_column: str | None
     cohort_column: str | None = None
+    subject_column: str | None = None
     decimal: Literal[".", ","] | None = None
     """The training table's decimal mark, if it was stated or was the comma."""
     features: list[Feature]

@@ -97,6 +97,7 @@ class SavedModel:
             names_rare_values=names_rare_values(conversion, rows, data.subject),
             id_column=roles.id,
             cohort_column=roles.cohort,
+            subject_column=roles.subject,
             decimal=next(filter(None, marks), None),
             features=describe(columns, data, replace(table, units=units)),
             conversion=conversion,

@@ -143,7 +143,8 @@ def reading(
     # The model reads these as training did: `007` as a label, and `1,234` by its decimal mark.
     own = manifest.names("category") + (manifest.names("number") if manifest.decimal else [])
     own = [] if conversion.derive else [name for name in own if name not in options.against]
-    text = {*own, *filter(None, [manifest.id_column, manifest.cohort_column])}
+    labels = manifest.id_column, manifest.cohort_column, manifest.subject_column
+    text = {*own, *filter(None, labels)}
     return options.text_columns | text, (*options.sentinels, *manifest.shared_sentinels)
 
 

@@ -22,13 +22,15 @@ def roles_for(table: Table, roles: AnyRoles, model: SavedModel | None) -> AnyRol
     """The roles, with what was left unsaid taken from the model. No cohort means one cohort."""
     if model:
         roles = roles.replace(**_outcome_of(table, roles, model))
-    manifest, columns, usual = model and model.manifest, table.frame.columns, {}
+    manifest, columns, usual = model and model.manifest, table.frame.columns, dict[str, Any]()
     if not (roles.cohort or roles.grid or roles.single_cohort):
         named = [manifest and manifest.cohort_column, table.attachments.get("stacked")]
         cohort = next(iter(match_columns(filter(None, named), columns)), None)
         usual = {"cohort": cohort, "single_cohort": cohort is None}
-    if manifest and not roles.id and match_columns(filter(None, [manifest.id_column]), columns):
-        usual["id"] = manifest.id_column
+    people = {"id": manifest.id_column, "subject": manifest.subject_column} if manifest else {}
+    for role, name in people.items():
+        if name and not getattr(roles, role) and match_columns([name], columns):
+            usual[role] = name
     return roles.replace(**usual)
 
 
