@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import crosscohort as cc
 from crosscohort.engine.nested import Predictor
+from tests.notebook import run_notebook
 from tests.pages import command, read_page
 
 ILL = {"outcome": "status", "positive": "ill"}
@@ -82,7 +83,7 @@ def test_a_bare_score_gets_only_what_is_declared_of_it():
     bare = cc.validate(NEW, score="risk", **ILL).summary()
     assert not {"calls", "net_benefit", "development"} & bare.keys()
     assert "calibration_slope" not in bare["metrics"]
-    test = NEW.assign(test=(NEW["a"] > 0).astype(int))
+    test = NEW.assign(test=NEW["a"] > 0)
     called = cc.validate(test, score="test", threshold=1, prevalence=0.1, **ILL).summary()
     assert called["calls"]["specificity"] == pytest.approx((NEW["a"][NEW["level"] < 0] <= 0).mean())
     declared = cc.validate(NEW, score="risk", probability=True, **ILL).summary()
@@ -173,6 +174,16 @@ def test_an_existing_test_is_paired_and_is_never_a_predictor(kind):
     alone = cc.validate(frame, score="old", cohort="site", **roles).headline.value
     assert (found["n"], found["value"]) == (270, pytest.approx(alone))
     assert found["ci"][0] < 0 < found["ci"][1] and found["combined"]["gain"] > 0.05
+
+
+def test_a_parameter_file_names_an_existing_test_too(tmp_path):
+    OLD[["site", "b", "old", "status"]].to_csv(tmp_path / "table.csv", index=False)
+    keys = ILL | {"cohort": "site", "model": "logistic", "against": "old"}
+    study = {"name": "mine", "data": {"path": "table.csv"}} | keys
+    facts = run_notebook("03_grouped_cv", study, tmp_path).facts
+    found = cc.evaluate(OLD, predictors="b", jobs=1, **keys).against["old"]
+    assert facts["main_against_old_difference"] == pytest.approx(found.difference.value)
+    assert facts["main_against_old_gain"] == pytest.approx(found.gain.value)
 
 
 def test_the_command_prints_what_python_gives_and_a_report_of_aggregates(model, tmp_path):

@@ -6,9 +6,11 @@ import pandas as pd
 from crosscohort.errors import UserError, unknown
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.guards import refuse_missing_codes
-from crosscohort.tables.labels import match_columns
+from crosscohort.tables.labels import label_key, match_columns
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Table
+
+_RESULTS = {"true": 1, "false": 0, "yes": 1, "no": 0, "positive": 1, "negative": 0}
 
 
 def score_column(table: Table, name: str, roles: Roles, data: Dataset) -> pd.Series:
@@ -28,11 +30,13 @@ def score_column(table: Table, name: str, roles: Roles, data: Dataset) -> pd.Ser
     column = table.frame[found].loc[data.features.index]
     if column.isna().all():
         raise UserError(f"{found!r} is empty in every row that has an outcome.")
+    if column.dtype.kind not in "fiub" and (said := _as_results(column)) is not None:
+        column = said
     if column.dtype.kind not in "fiub":
         raise UserError(
             table.attachments.get("problems", {}).get(found)
             or f"{found!r} must hold numbers. Turn a test's words into 1 and 0 with `recode` "
-            f"(--recode '{found}:positive=1,negative=0')."
+            f"(--recode '{found}:high=1,low=0')."
         )
     values = column.to_numpy(float, na_value=np.nan)
     if np.isinf(values).any():
@@ -40,6 +44,12 @@ def score_column(table: Table, name: str, roles: Roles, data: Dataset) -> pd.Ser
     if found not in match_columns(roles.allow, table.frame.columns).values():
         refuse_missing_codes(found, values, data.subject)
     return pd.Series(values, data.features.index, name=name)
+
+
+def _as_results(column: pd.Series) -> pd.Series | None:
+    """A test's answers as 1 and 0, if every one of them is a plain yes or no."""
+    results = column.map(lambda word: _RESULTS.get(label_key(word)), na_action="ignore")
+    return results.astype(float) if results.count() == column.count() else None
 
 
 def existing_scores(table: Table, roles: Roles, data: Dataset) -> list[pd.Series]:
