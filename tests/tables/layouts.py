@@ -165,15 +165,30 @@ def kraken_mpa_folder(folder, counts):
     return path.parent
 
 
+def kraken_tree(counts):
+    """Each clade's reads, rank code and indented name."""
+    for clade, reads in every_rank(counts).iterrows():
+        rank, name = clade.split("|")[-1].split("__")
+        yield reads.tolist(), rank.upper(), "  " * (clade.count("|") + 1) + name.replace("_", " ")
+
+
 def kraken_reports(folder, counts):
     for path, one in each_sample(folder, counts, ".kraken2.report"):
         lines = [" 1.00\t9\t9\tU\t0\tunclassified", "99.00\t99\t0\tR\t1\troot"]
-        for clade, reads in every_rank(one).iloc[:, 0].items():
-            rank, name = clade.split("|")[-1].split("__")
-            name = "  " * (clade.count("|") + 1) + name.replace("_", " ")
-            lines.append(f" 5.00\t{reads}\t0\t{rank.upper()}\t7\t{name}")
+        lines += [f" 5.00\t{n}\t0\t{rank}\t7\t{name}" for (n,), rank, name in kraken_tree(one)]
         path.write_text("\n".join(lines) + "\n")
     return path.parent
+
+
+def kraken_combined(folder, counts):
+    lines = ["#Number of Samples: 12", *(f"#{name}\t{name}.report" for name in counts)]
+    pairs = "\t".join(f"{name}_all\t{name}_lvl" for name in counts)
+    lines.append(f"#perc\ttot_all\ttot_lvl\t{pairs}\tlvl_type\ttaxid\tname")
+    for reads, rank, name in kraken_tree(counts):
+        pairs = "\t".join(f"{n}\t0" for n in reads)
+        lines.append(f"5.0\t{sum(reads)}\t0\t{pairs}\t{rank}\t7\t{name}")
+    (path := folder / "t.txt").write_text("\n".join(lines) + "\n")
+    return path
 
 
 def bracken_merged(folder, counts):
@@ -203,7 +218,7 @@ def geo_series(folder, counts):
 WITH_LINEAGES = [
     *(biom_json, biom_hdf5, biom_convert, qza, rank_columns, metaphlan_2, metaphlan_3),
     *(metaphlan_gtdb, metaphlan_folder, kraken_mpa_folder, kraken_reports),
-    *(bracken_merged, bracken_folder),
+    *(kraken_combined, bracken_merged, bracken_folder),
 ]
 WITH_NAMES = [
     *(samples_in_rows, saved_row_numbers, numbered_taxa, r_write_table, unicode_text),

@@ -165,6 +165,7 @@ def test_a_stray_word_is_named_with_its_line_however_late(read):
         ("id   x   y\na    1   2\nb    2   3\n", "lined up with spaces"),
         ("id,cohort,cohort\na,1,2\n", "different columns are named 'cohort'"),
         (CLEAN.replace("0.5", "-Inf"), "line 2: 'crp' holds '-inf'"),
+        ("id,x\na,0.5\nb,(0.7)\nc,(1.2)\n", r"line 3: 'x' holds '\(0.7\)'"),
         (HEADER + ",,,years,mg/L\n" + "".join(ROWS), "line 2.*units"),
         ("id,x\n" + "".join(f"s{n},{n} kg\n" for n in range(20)), "line 2: 'x' holds '0 kg'"),
     ],

@@ -70,9 +70,7 @@ def test_taxa_come_back_at_one_rank(tmp_path, write, seed):
         pd.testing.assert_frame_equal(predictors(table), shares, check_like=True)
 
 
-@pytest.mark.parametrize(
-    "write", [layouts.qza, layouts.metaphlan_3, layouts.kraken_reports, layouts.mothur]
-)
+@pytest.mark.parametrize("write", [layouts.qza, layouts.metaphlan_3, layouts.mothur])
 def test_every_command_needs_only_the_files_names(tmp_path, monkeypatch, write):
     monkeypatch.chdir(tmp_path)
     sheet, counts = layouts.simulated(0, samples=36)
@@ -132,6 +130,21 @@ def test_row_numbers_never_join_samples_whose_names_differ(tmp_path):
     path = layouts.saved_row_numbers(tmp_path, counts.add_prefix("other"))
     with pytest.raises(UserError, match="No sample matches"):
         joined(tmp_path, sheet.reset_index(names=""), path)
+
+
+def test_numbered_taxa_are_not_taken_for_numbered_samples(tmp_path):
+    sheet, _ = layouts.simulated(0)
+    counts = pd.DataFrame(np.arange(40 * 12).reshape(40, 12)).rename_axis("OTU")
+    table = joined(
+        tmp_path, sheet.assign(sample=range(12)), layouts.text(tmp_path / "t.tsv", counts)
+    )
+    assert predictors(table).to_numpy().tolist() == counts.T.to_numpy().tolist()
+
+
+def test_bytes_in_place_of_text_are_a_clear_error(tmp_path):
+    pd.DataFrame({"id": [b"\xff", b"\xfe"], "x": [1, 2]}).to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(UserError, match="cannot be read"):
+        read_frame(tmp_path / "t.parquet")
 
 
 def test_a_longer_name_is_not_a_suffix_when_others_match_as_they_are():

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from crosscohort.errors import UserError, unknown
 from crosscohort.files import atomic
@@ -167,6 +168,8 @@ def about_file(name: str) -> Iterator[None]:
         yield
     except UserError as error:
         raise UserError(f"{name}: {error}") from None
+    except (pa.ArrowException, UnicodeError) as error:  # such as bytes where text is expected
+        raise UserError(f"{name} has a column that cannot be read: {error!s:.200}") from None
 
 
 def _must_exist(path: Path) -> None:
@@ -201,7 +204,7 @@ def _cells(path: Path, form: Form, wanted: Wanted, text: Collection[str], most_c
     elif suffix in _R_FILES:
         from crosscohort.tables.formats import r_data
 
-        grid = r_data.read(path, form, wanted, most_cells)
+        return r_data.read(path, form, wanted, most_cells)
     else:
         from crosscohort.tables.formats import biom
 
@@ -230,7 +233,8 @@ def typed(
     refuse: bool = True,
 ) -> pd.DataFrame:
     """Name and type a grid's columns, using it up. Taxa are summed to `known` names, if any fit."""
-    form, repeated = form or Form(), name_columns(grid)
+    with about_file(source):
+        form, repeated = form or Form(), name_columns(grid)
     found = match_columns([*text, *categorical, *form.categorical, *(numeric or ())], grid.names)
     for name in form.categorical:
         if name not in found:
@@ -242,8 +246,9 @@ def typed(
         {found[name] for name in names if name in found}
         for names in (text, [*categorical, *form.categorical], numeric or ())
     )
-    typist = Typist(grid, form)
-    frame = typist.frame(kept.union(grid.names[:1] if ids else ()), labels, numbers)
+    with about_file(source):
+        typist = Typist(grid, form)
+        frame = typist.frame(kept.union(grid.names[:1] if ids else ()), labels, numbers)
     problems = {name: f"{source}, {problem}" for name, problem in typist.problems.items()}
     for name, problem in problems.items():
         if refuse and (numeric is None or name in numbers):

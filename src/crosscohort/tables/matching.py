@@ -42,7 +42,8 @@ def find_samples(
     """
     best = None
     for at, (by, ids) in enumerate(_candidates(sheet, places, column)):
-        for place, names in places.items():
+        # Features may be numbered as samples are, so the closest fit is tried first.
+        for place, names in sorted(places.items(), key=lambda one: -_overlap(ids, one[1])):
             pairs, loosely = match_names(list(dict.fromkeys(ids)), list(dict.fromkeys(names)))
             is_sure = len(pairs) > min(len(ids), len(names)) / 2
             # Any other column must match too well for chance.
@@ -59,6 +60,10 @@ def find_samples(
         f"No sample matches. The column {by!r} has {listing(ids, 3)}, where the features have "
         f"{theirs}. Give the samples the same names in both{advice}."
     )
+
+
+def _overlap(ours: Sequence[str], theirs: Sequence[str]) -> float:
+    return len(set(ours) & set(theirs)) / max(len({*ours, *theirs}), 1)
 
 
 def _match(
@@ -113,7 +118,8 @@ def match_names(ours: list[str], theirs: list[str]) -> tuple[dict[str, str], int
         return {left[key][0]: right[key][0] for key in shared if len(left[key] + right[key]) == 2}
 
     pairs |= pair_by(label_key, label_key)
-    plainly = len(pairs)
+    if (plainly := len(pairs)) == min(len(ours), len(theirs)):
+        return pairs, 0
     pairs |= pair_by(_words, _words)
     # S1_b may be another sample than S1, so a suffix counts only where it is the rule.
     suffixed = max(

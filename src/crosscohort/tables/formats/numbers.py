@@ -63,7 +63,8 @@ class Reading:
         """Tell measurements with a few stray words from categories such as 1, 2, 3a, 3b."""
         exact = np.unique(self.values[~np.isnan(self.values) & (self.bounds == "")])
         words = self.cells.take(self.strays).unique()
-        if len(words) > _FEW_VALUES and all(_NEARLY.fullmatch(w.as_py()) for w in words):
+        are_measured = len(words) > _FEW_VALUES or (exact != exact.round()).any()
+        if are_measured and all(_NEARLY.fullmatch(w.as_py()) for w in words):
             return True
         if len(exact) > _FEW_VALUES:
             return len(exact) > len(words)

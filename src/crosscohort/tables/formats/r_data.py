@@ -37,7 +37,8 @@ def read(path: Path, form: Form, wanted: Wanted, most_cells: int) -> Grid:
         raise UserError("it is not a file that R saved.")
     with unreadable("it cannot be read as R data"), warnings.catch_warnings(action="ignore"):
         parsed = parse_data(data, altrep_constructor_dict=_bounded_sequences(most_cells))
-        objects = convert(parsed, constructor_dict=_CLASSES, default_encoding="utf-8")
+        encoding = form.encoding or "utf-8"
+        objects = convert(parsed, constructor_dict=_CLASSES, default_encoding=encoding)
         tables = dict(_tables(objects, ""))
     if not tables:
         raise UserError("it holds no data frame or matrix. Save one with saveRDS(), or as CSV.")
