@@ -14,7 +14,7 @@ from crosscohort.chapters.methylation.matrix import PROBE, probe_ids
 from crosscohort.chapters.methylation.settings import ArrayFiles
 from crosscohort.errors import UserError, listing
 from crosscohort.tables.formats.grid import MOST_CELLS, Form, as_text
-from crosscohort.tables.formats.packed import as_utf8, measure, opened
+from crosscohort.tables.formats.packed import as_utf8, contents
 from crosscohort.tables.frames import about_file, has_sheets, read_blocks, read_grid
 from crosscohort.tables.table import Context
 
@@ -188,6 +188,4 @@ def read_gene_sets(path: Path) -> dict[str, list[str]]:
 
 def _lines(path: Path) -> list[str]:
     with about_file(path.name):
-        measure(path, MOST_CELLS)
-        with opened(path) as stream:
-            return as_utf8(stream.read(), None)[0].decode().splitlines()
+        return as_utf8(contents(path, MOST_CELLS), None)[0].decode().splitlines()
