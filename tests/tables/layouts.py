@@ -59,6 +59,14 @@ def numbered_taxa(folder, counts):
     return text(folder / "t.csv", counts.rename_axis("taxon").reset_index(), sep=",")
 
 
+def names_last(folder, counts):
+    return text(folder / "t.tsv", counts.assign(feature=counts.index), index=False)
+
+
+def ids_last(folder, counts):
+    return text(folder / "t.tsv", counts.T.assign(run=counts.columns), index=False)
+
+
 def r_write_table(folder, counts):
     names = ["X" + name.replace("-", ".") if name[0].isdigit() else name for name in counts]
     frame = counts.set_axis(names, axis=1)
@@ -222,5 +230,5 @@ WITH_LINEAGES = [
 ]
 WITH_NAMES = [
     *(samples_in_rows, saved_row_numbers, numbered_taxa, r_write_table, unicode_text),
-    *(with_file_names, rds, rdata_among_others, mothur, geo_series),
+    *(names_last, ids_last, with_file_names, rds, rdata_among_others, mothur, geo_series),
 ]

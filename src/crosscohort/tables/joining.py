@@ -2,14 +2,15 @@
 
 from collections.abc import Collection, Hashable
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from crosscohort.errors import UserError, unknown
-from crosscohort.tables.formats.grid import Form, Grid, Wanted, is_number, is_row_number, texts
-from crosscohort.tables.formats.orientation import transposed
+from crosscohort.tables.formats.grid import Form, Grid, Wanted, is_row_number, texts
+from crosscohort.tables.formats.orientation import is_wordy, transposed
 from crosscohort.tables.frames import about_file, read_grid, tidy_frame, typed
 from crosscohort.tables.labels import label_text, match_columns
 from crosscohort.tables.matching import Match, find_samples
@@ -50,14 +51,15 @@ def join_features(
 ) -> Features:
     """`column` and `own_column` hold the ids, in the sheet and in the file, if the user said so."""
     with about_file(source):
+        # If the first column is a sample's, the features' names stand further right.
+        if grid.names[0] in set(sheet[column or sheet.columns[0]]):
+            grid.put_first(next((at for at, one in enumerate(grid.columns) if is_wordy(one)), 0))
         match = find_samples(sheet, _places(grid, form, column, own_column), column, option)
         if isinstance(match.place, int):
-            order = [match.place, *(at for at in range(len(grid.names)) if at != match.place)]
-            grid.names = [grid.names[at] for at in order]
-            grid.columns = [grid.columns[at] for at in order]
+            grid.put_first(match.place)
             if counters := [
                 at
-                for at in range(1, min(_ID_COLUMNS, len(order)))
+                for at in range(1, min(_ID_COLUMNS, len(grid.names)))
                 if is_row_number(grid.names[at], texts(grid.columns[at]))
             ]:
                 grid.drop_columns(counters, "saved row numbers")
@@ -89,15 +91,16 @@ def _places(
         raise unknown("`id` column", own_column, grid.names)
     if len(grid.names) < 2:
         raise UserError("it needs a column of names, and then the values.")
-    columns = {at: texts(cells) for at, cells in enumerate(grid.columns[:_ID_COLUMNS])}
+    words = (at for at, cells in enumerate(grid.columns) if is_wordy(cells))
+    places = [0, *islice(words, _ID_COLUMNS)]
     # Saved row numbers match any other file's, so they are ids only where nothing else can be.
-    is_numbered = is_row_number(grid.names[0], columns[0])
-    first = 1 if is_numbered and len(set(columns[1])) == len(columns[1]) > 0 else 0
-    if first and is_number(grid.columns[1]) and not all(map(str.isdecimal, columns[1])):
-        first = 0
-    words = {at: ids for at, ids in columns.items() if at and not is_number(grid.columns[at])}
-    last = {0: columns[0]} if is_number(grid.columns[1]) else {}
-    return {first: columns[first]} | header | words | last
+    if is_row_number(grid.names[0], texts(grid.columns[0])):
+        distinct = [
+            at for at in (1, *places[1:]) if len(grid.columns[at].unique()) == len(grid.positions)
+        ]
+        places = distinct if set(distinct) & set(places) else [0, *distinct]
+    columns = {at: texts(grid.columns[at]) for at in places}
+    return {places[0]: columns[places[0]]} | header | columns
 
 
 def with_first_typed(

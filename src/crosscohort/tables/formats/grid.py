@@ -99,6 +99,10 @@ class Grid:
         for number, cells in enumerate(self.columns):
             self.columns[number] = cells[: len(rows)] if is_start else cells.take(indices)
 
+    def put_first(self, column: int) -> None:
+        self.names.insert(0, self.names.pop(column))
+        self.columns.insert(0, self.columns.pop(column))
+
     def drop_columns(self, columns: list[int], what: str) -> None:
         names = [self.names[at] or ROW_NAMES for at in columns]
         self.notes.append(f"Skipped {what}: {listing(names)}.")

@@ -52,7 +52,7 @@ class FeatureRows(NamedTuple):
 
 def feature_rows(grid: Grid, samples: Collection[int] = ()) -> FeatureRows:
     """A column is a sample unless its name or its words say otherwise, or it is among `samples`."""
-    wordy = [_is_wordy(cells) for cells in grid.columns]
+    wordy = [is_wordy(cells) for cells in grid.columns]
     are_numbers = sum(wordy[1:]) <= len(wordy) / 2
     annotations = {
         at: name_words(name)
@@ -90,7 +90,7 @@ def feature_rows(grid: Grid, samples: Collection[int] = ()) -> FeatureRows:
     return FeatureRows(numbered(names), lineages, others, skipped)
 
 
-def _is_wordy(cells: Cells) -> bool:
+def is_wordy(cells: Cells) -> bool:
     if is_number(cells):
         return False
     filled = [cell for cell in texts(cells[-200:]) if cell.lower() not in ("", "na", "nan", "null")]
@@ -103,7 +103,7 @@ def has_classes_on_top(grid: Grid) -> bool:
     return (
         len(top) >= max(6, 3 * len(set(top)))
         and all(top)
-        and _is_wordy(grid.columns[0])
+        and is_wordy(grid.columns[0])
         and all(NUMBER.fullmatch(texts(cells[-1:])[0]) for cells in grid.columns[1:])
     )
 
@@ -177,7 +177,7 @@ def side_by_side(files: dict[Path, Grid]) -> Grid:
     parts = [feature_rows(grid) for grid in grids]
     headers = Counter(name for grid in grids for name in grid.names)
     for (path, grid), part in zip(files.items(), parts, strict=True):
-        if not (part.samples and _is_wordy(grid.columns[0])):
+        if not (part.samples and is_wordy(grid.columns[0])):
             raise UserError(f"{path} is not a profile. Move it out of the folder.")
     lineages = {
         name: lineage

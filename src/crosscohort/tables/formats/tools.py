@@ -13,6 +13,7 @@ from crosscohort.tables.lineages import is_lineage
 
 _KRAKEN_LINE = re.compile(r" *[\d.]+\t\d+\t\d+\t(\d+\t\d+\t)?[A-Z-]\d*\t\d+\t[^\t]*")
 _METAPHLAN_HEADER = re.compile(r"#?clade_name\t(.*\t)?relative_abundance(\t.*)?")
+_BRACKEN = "name", "taxonomy_id", "taxonomy_lvl"
 _NOT_GENES = r"^(__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
 _NOT_GENES += r"|N_(unmapped|multimapping|noFeature|ambiguous))$"
 
@@ -89,8 +90,13 @@ def tidy_columns(grid: Grid, sample: str) -> None:
                 f"it has OTUs at several cut-offs: {listing(labels)}. Keep the rows of one."
             )
         grid.drop_columns([0, 2], "mothur's bookkeeping")
-    elif names[:3] == ["name", "taxonomy_id", "taxonomy_lvl"]:
-        _keep_amounts(grid, 3, r"(.*)_frac|fraction_total_reads", sample, "Bracken's fractions")
+    elif set(_BRACKEN) <= set(plain := [name.strip().lower().replace(" ", "_") for name in names]):
+        for name in reversed(_BRACKEN):
+            grid.put_first(at := plain.index(name))
+            plain.insert(0, plain.pop(at))
+        _keep_amounts(
+            grid, 3, r"(?i)(.*)[_ ]frac|fraction_total_reads", sample, "Bracken's fractions"
+        )
     elif "lvl_type" in names and "name" in names:
         _kraken_lineages(grid)
         if len(grid.names) > 2:
@@ -99,7 +105,11 @@ def tidy_columns(grid: Grid, sample: str) -> None:
 
 def _keep_amounts(grid: Grid, labels: int, pattern: str, sample: str, what: str) -> None:
     """Of several columns for each sample, keep one, under the sample's name."""
-    found = {at: re.fullmatch(pattern, name) for at, name in enumerate(grid.names) if at >= labels}
+    found = {
+        at: re.fullmatch(pattern, name.strip())
+        for at, name in enumerate(grid.names)
+        if at >= labels
+    }
     if amounts := {at: match[1] or sample for at, match in found.items() if match}:
         grid.names = [*grid.names[:labels], *amounts.values()]
         grid.columns = [*grid.columns[:labels], *(grid.columns[at] for at in amounts)]
