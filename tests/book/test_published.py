@@ -11,8 +11,8 @@ import pytest
 
 from crosscohort import resources
 from crosscohort.book.cells import code_of, parameters_of, with_header
-from crosscohort.book.opening import headline_of, opening_page, ours, range_of
-from crosscohort.book.overview import pair_of
+from crosscohort.book.opening import headline_of, opening_page, ours, range_of, rows_behind_headline
+from crosscohort.book.overview import splits_of
 from crosscohort.book.python_reference import python_reference
 from crosscohort.book.reference import parameter_reference, source_reference
 from crosscohort.study import Study
@@ -29,10 +29,6 @@ def summary(name):
 
 def chapters(name):
     return json.loads((STUDIES / name / "chapters.json").read_bytes())["chapters"]
-
-
-def pair(name):
-    return pair_of(Study.load(name).spec, summary(name))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -114,7 +110,7 @@ def test_a_readme_auc_is_recomputed_from_the_real_data(real_data, tmp_path):
     found = study.task().held_out().summary()
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     row = next(line for line in readme.splitlines() if line.startswith("| `ibd_shotgun`"))
-    assert f"| {found['n']:,} |" in row
+    assert f"| {rows_behind_headline(found):,} |" in row
     assert row.endswith(f"| {headline_of(found)} | {range_of(found)} |")
 
 
@@ -122,30 +118,32 @@ def test_the_readme_is_derived_from_the_summaries():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     findings = readme.split("## Findings")[1].split("\n## ")[0]
     for name in NAMES:
-        optimistic, sound, note, measure = pair(name)
-        digits = ".2f" if "AUC" in measure else "g"
-        if note:
-            numbers = f"| {optimistic.value:{digits}} | {sound.value:{digits}} |"
-        else:
-            task = next(iter(summary(name)["tasks"].values()))
-            expected = range_of(task) or "–"
-            numbers = f"| {task['n']:,} | {optimistic.value:.2f} | {sound} | {expected} |"
-        row = next(line for line in findings.splitlines() if line.startswith(f"| `{name}`"))
-        assert row.endswith(numbers)
+        rows = [line for line in findings.splitlines() if line.startswith(f"| `{name}`")]
+        if not (splits := splits_of(summary(name))):
+            assert not rows
+            continue
+        task = next(iter(summary(name)["tasks"].values()))
+        numbers = f"| {rows_behind_headline(task):,} | {splits.random.value:.2f} "
+        numbers += f"| {splits.held_out} | {range_of(task) or '–'} |"
+        assert rows[0].endswith(numbers)
         findings = findings.replace(numbers, "")
     assert not re.search(r"\d", re.sub("95%|16S", "", findings))
 
 
 def test_the_front_page_is_derived_from_the_summaries():
-    drawn = pd.read_csv(STUDIES / "overview.csv", index_col="Study").drop(columns="Note")
+    drawn = pd.read_csv(STUDIES / "overview.csv", index_col="Study")
     page = read_page(STUDIES / "overview.html")
-    assert len(drawn) == len(NAMES)
     for name in NAMES:
-        expected = [*pair(name).optimistic, *pair(name).sound]
-        row = drawn.loc[Study.load(name).title].tolist()
-        assert row == pytest.approx(expected, abs=1e-4, nan_ok=True)
-        quoted = page.select_one(f'dt:has(a[href="studies/{name}/index.html"]) + dd')
-        assert quoted.text in summary(name)["answers"].values()
+        title, splits = Study.load(name).title, splits_of(summary(name))
+        quoted = page.select_one(f'dt:has(a[href="studies/{name}/index.html"]) + dd').text
+        assert quoted.endswith(tuple(summary(name)["answers"].values()))
+        assert (title in drawn.index) == bool(splits)
+        if splits:
+            expected = [*splits.together, *splits.random, *splits.held_out]
+            assert drawn.loc[title].tolist() == pytest.approx(expected, abs=1e-4)
+            assert (
+                f"{splits.held_out.value:.2f}" in quoted and f"{splits.random.value:.2f}" in quoted
+            )
 
 
 def test_generated_pages_are_current():
