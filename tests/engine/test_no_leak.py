@@ -7,6 +7,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from crosscohort.engine import leaks
+from crosscohort.engine.cv import RandomRowKFold
 from crosscohort.engine.design import Design
 from crosscohort.engine.loop import Engine, Job
 from crosscohort.engine.plan import Split, make_plan
@@ -100,6 +101,6 @@ def test_noise_with_cohort_dependent_prevalence_covers_chance():
         plan, engine = make_plan(data, Split(), seed), Engine(jobs=1)
         headline = engine.cross_validate(data, recipe, plan).headline
         covered += headline.low < 0.5 < headline.high
-        fooled.append(engine.cross_validate(data, recipe, leaks.random_split(data, plan, seed)))
+        fooled.append(engine.cross_validate(data, recipe, RandomRowKFold(5, 1, seed).plan(data)))
     assert covered >= 18
     assert np.mean([result.summary()["pooled_auc"] for result in fooled[:5]]) > 0.55

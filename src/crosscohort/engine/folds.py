@@ -1,13 +1,13 @@
 """A study's folds, checked and described before anything is fitted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from crosscohort.engine.splitters import Fold, grouped_kfold, lacking
+from crosscohort.engine.splitters import Fold, lacking
 from crosscohort.errors import UserError, listing
 from crosscohort.tables.dataset import Dataset
 
@@ -101,13 +101,3 @@ def frozen_plan(data: Dataset, rows: np.ndarray) -> Plan:
     together = many_small_cohorts(data) or (one_class_each(data) and len(data.cohorts) > 1)
     headline: Headline = "out_of_fold" if together else "within_cohort"
     return Plan([Fold("All", rows[:0], rows)], "frozen predictions", headline)
-
-
-def within_cohort_plan(data: Dataset, like: Plan, seed: int, folds: int = 5) -> Plan:
-    """Folds of whole subjects that mix the cohorts, scored as `like` is."""
-    return replace(
-        like,
-        folds=grouped_kfold(data, data.subject, folds, seed=seed),
-        description=f"{folds} folds of whole subjects, with cohorts mixed",
-        internal=True,
-    )

@@ -3,19 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from crosscohort.engine.folds import Plan, within_cohort_plan
+from crosscohort.engine.folds import Plan
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.loop import Engine, Job
 from crosscohort.engine.model import as_recipe
 from crosscohort.tables.dataset import Dataset
-
-
-def random_split(data: Dataset, like: Plan, seed: int, folds: int = 5) -> Plan:
-    """Stratified folds of rows, which mix cohorts and subjects alike, scored as `like` is."""
-    plan = within_cohort_plan(replace(data, subject=np.arange(len(data))), like, seed, folds)
-    return replace(plan, description=f"{folds} random folds of rows", mixes_subjects=True)
 
 
 def stop_on_test_fold(job: Job) -> Job:

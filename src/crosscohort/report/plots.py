@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from crosscohort.report.style import BLUE, GREY, WIDTH, panels, short
+from crosscohort.report.style import BLUE, GREY, WIDTH, short
 from crosscohort.stats.auc import Estimate
 
 # What a drawing function returns: the figure, and the numbers behind it.
@@ -112,22 +112,6 @@ def interval_plot(
     ax = new_axes(ax, 1.2 + 0.27 * len(rows))
     draw_intervals(ax, rows, labels, reference=reference, numbers=numbers, offset=offset, **style)
     return ax
-
-
-def interval_figure(
-    title: str,
-    estimates: Mapping[str, Estimate],
-    axis: str,
-    *,
-    reference: float | None = None,
-    numbers: str = ".2f",
-) -> Figure:
-    """One labelled interval per row."""
-    figure, (axes,) = panels(title, height=1.2 + 0.27 * len(estimates))
-    rows = list(estimates.values())
-    draw_intervals(axes, rows, list(estimates), reference=reference, numbers=numbers)
-    axes.set_xlabel(axis)
-    return figure
 
 
 def draw_heatmap(
