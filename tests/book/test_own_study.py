@@ -1,7 +1,9 @@
 """A user's own study, with awkward names, through the runner and through plain papermill."""
 
 import json
+import re
 import zipfile
+from pathlib import Path
 
 import nbformat
 import numpy as np
@@ -22,6 +24,22 @@ pytestmark = pytest.mark.xdist_group("own_study")
 
 AWKWARD = ["<script>alert(1)</script>", "{{x}}", "```{include} nothing", "$x_$", "=1+1"]
 NOTEBOOK = resources.notebooks()["03_grouped_cv"]
+SUBGROUPS = ["sex", "job"]
+# Free text and rare levels, the start of every phone number, and one person's measurement.
+MARKERS = ["MARKER", "4477009", "7.6543", "person-1", "sample-1"]
+
+
+def with_markers(frame):
+    rng, person = np.random.default_rng(1), frame.subject.factorize()[0]
+    # Four people, who have eight rows between them, and one more who is the oldest.
+    few, oldest = np.isin(person, [3, 30, 60, 90]), person == 7
+    return frame.assign(
+        comment=[f"MARKER seen at home by nurse {at}" for at in person],
+        contact=447700900000 + rng.permutation(99999)[person],
+        job=np.where(few, "MARKER astronaut", rng.choice(["clerk", "farmer"], 999)[person]),
+        ward=np.where(few, "MARKER ward", rng.choice(["east", "west"], 999)[person]),
+        age=frame.age.mask(oldest, 7.6543),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +47,10 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
     frame = cohort_frame(names=[*AWKWARD, "age", "x"], cohorts=5, subjects=25, visits=2)
     frame["cohort"] = frame.cohort.map(dict(zip(frame.cohort.unique(), AWKWARD, strict=True)))
-    frame.to_csv(folder / "t.csv", index=False)
+    with_markers(frame).to_csv(folder / "t.csv", index=False)
     study = ROLES | {"name": "mine", "title": " ".join(AWKWARD), "data": {"path": "t.csv"}}
-    study |= {"positive": "case", "reporting": {"target_prevalence": 0.05, "subgroups": ["sex"]}}
+    study |= {"positive": "case", "reporting": {"target_prevalence": 0.05, "subgroups": SUBGROUPS}}
+    study |= {"describe": ["ward"]}
     broken = study | {"name": "broken", "outcome": "lable"}
     for name, values in (("my", study), ("broken", broken)):
         (folder / f"{name}.yml").write_text(yaml.safe_dump({"study": values, "quick": True}))
@@ -82,11 +101,20 @@ def test_the_reports_contents_lead_to_each_of_its_headings(folder, ran):
     assert linked == [one for one in report.select("h1, h2") if one.text != "Contents"]
 
 
-def test_no_id_or_row_is_shared(folder, ran):
+def test_nothing_shareable_holds_an_individual(folder, ran):
+    assert all(marker in (folder / "t.csv").read_text(encoding="utf-8") for marker in MARKERS)
+    shared = [path for path in folder.glob("runs/mine/**/*.*") if "row_level" not in path.parts]
+    for path in [*shared_pages(folder), *filter(Path.is_file, shared)]:
+        content = path.read_bytes()
+        if path.suffix == ".xlsx":
+            with zipfile.ZipFile(path) as workbook:
+                content = b"".join(map(workbook.read, workbook.namelist()))
+        if path.suffix != ".png":
+            text = re.sub(r'base64,[^"]*|"image/png": "[^"]*| d="[^"]*', "", content.decode())
+            assert not [m for m in MARKERS if re.search(rf"(?<![\d.]){re.escape(m)}", text)], path
+    for path in shared_pages(folder):
+        assert str(folder) not in path.read_text(encoding="utf-8")
     aggregates = [*folder.glob("runs/mine/figures/*.csv"), *folder.glob("runs/mine/tables/*.csv")]
-    for path in [*shared_pages(folder), *aggregates]:
-        text = path.read_text(encoding="utf-8")
-        assert "person-1" not in text and "sample-1" not in text and str(folder) not in text
     assert not any(path.read_text(encoding="utf-8").startswith("row,") for path in aggregates)
     assert (folder / "runs/mine/row_level/03-main-predictions.csv").is_file()
 
