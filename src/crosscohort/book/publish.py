@@ -38,8 +38,8 @@ def publish(names: Sequence[str], output: Path) -> None:
         _check(old | new, [Path.home(), output.resolve(), root])
         for study in studies:
             _remove_dropped_chapters(study, root / STUDIES / study.name)
-        for name, path in new.items():
-            write_bytes(root / STUDIES / name, path.read_bytes())
+        for relative, path in new.items():
+            write_bytes(root / STUDIES / relative, path.read_bytes())
 
     summaries = {path.parent.name: path for path in root.glob(f"{STUDIES}/*/summary.json")}
     published = {

@@ -62,7 +62,8 @@ def describe(columns: pd.DataFrame, data: Dataset, table: Table) -> list[Feature
     features = []
     for name, column in columns.items():
         if pd.api.types.is_numeric_dtype(column):
-            found = _number(column.to_numpy(float), data.subject) | {"abundance": name in taxa}
+            found = _number(column.to_numpy(float), data.subject)
+            found["abundance"] = name in taxa
         elif isinstance(column.dtype, pd.CategoricalDtype):
             found = _category(column, data)
             if name in table.attachments.get("recoded_words", ()):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -100,20 +101,21 @@ def as_in_training(
 
     The last result says why a column is not numbers. Such a column comes back empty.
     """
-    groups = defaultdict(list)
+    groups: dict[tuple[str, bool, tuple[str, ...]], list[Feature]] = defaultdict(list)
     dtypes = given.dtypes.to_dict()
     numbers = given[[name for name, dtype in dtypes.items() if dtype.kind in "fiub"]]
     finite = set(numbers.columns[~np.isinf(numbers.to_numpy(float, na_value=0)).any(axis=0)])
     for feature in manifest.features:
         if feature.name in dtypes:
             is_typed = feature.kind == "number" and feature.name in finite
-            groups[feature.kind, is_typed, *feature.sentinels].append(feature)
-    parts, notes, problems = [], [], {}
-    for (kind, is_typed, *codes), features in groups.items():
-        names, codes = [one.name for one in features], [*codes, *sentinels]
+            groups[feature.kind, is_typed, tuple(feature.sentinels)].append(feature)
+    parts, notes = [], []
+    problems: dict[str, str] = {}
+    for (kind, is_typed, trained), features in groups.items():
+        names, codes = [one.name for one in features], (*trained, *sentinels)
         part = given[names]
         if not is_typed:
-            role = {"numeric": names} if kind == "number" else {"categorical": names}
+            role: dict[str, Any] = {"numeric" if kind == "number" else "categorical": names}
             tidy = partial(tidy_frame, part, refuse=False, **role)
             part = _by_best_mark(tidy, Form(sentinels=codes), manifest)
             notes += part.attrs["notes"]

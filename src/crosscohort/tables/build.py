@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -338,7 +339,7 @@ def _predictors(
         notes = ["Taxa of several ranks, which count the same reads, are used on request."]
     elif left_out := set(repeats):
         predictors = [name for name in predictors if name not in left_out]
-    reasons = {
+    reasons: dict[str, Collection[Any]] = {
         "Excluded on request": excluded,
         "Not predictors, as they only describe the participants": described,
         "Not predictors, as the model is compared with them": {*roles.against} & {*candidates},

@@ -19,6 +19,7 @@ from crosscohort.errors import UserError, listing, unknown
 from crosscohort.settings import Settings
 from crosscohort.tables.abundance import abundance_columns
 from crosscohort.tables.conversion import Conversion
+from crosscohort.tables.formats.grid import Form
 from crosscohort.tables.labels import label_text, match_columns
 from crosscohort.tables.readers import reader
 from crosscohort.tables.table import Context, Table
@@ -171,7 +172,10 @@ def stacked(tables: dict[str, Table]) -> Table:
     notes.insert(0, f"Stacked {listing(tables, 30)}. The column {SOURCE!r} names each row's.")
     if partial := [one for one in columns if not all(one in part for part in frames.values())]:
         notes.append(f"Missing throughout the tables that lack them: {listing(partial, 30)}.")
-    problems, forms, units, blocks = mixed, {}, {}, {}
+    problems = mixed
+    forms: dict[str, Form] = {}
+    units: dict[str, str] = {}
+    blocks: dict[str, list[str]] = {}
     for name, table in reversed(tables.items()):
         found = table.attachments.get("problems", {})
         problems = problems | {column: f"In {name!r}: {why}" for column, why in found.items()}
@@ -208,7 +212,8 @@ def _with_undetected_taxa(
 
 def _numbers_and_words(frames: dict[str, pd.DataFrame]) -> dict[str, str]:
     """The problem with each column that is numbers in one table and words in another."""
-    numbers, words = {}, {}
+    numbers: dict[str, str] = {}
+    words: dict[str, str] = {}
     for name, frame in frames.items():
         filled = frame.dropna(axis=1, how="all")
         numeric = filled.select_dtypes("number").columns
