@@ -164,3 +164,12 @@ def test_a_failed_write_leaves_the_old_model(save, copy, monkeypatch):
         save(copy, "majority")
     assert load_model(copy).manifest.model == "XGBoost"
     assert [path.name for path in copy.parent.iterdir()] == ["model"]
+
+
+@pytest.mark.parametrize("calibration", ["sigmoid", "none"])
+def test_a_model_that_calibrates_itself_is_not_called_uncalibrated(
+    save, frame, tmp_path, calibration
+):
+    save(tmp_path / "model", {"name": "blend", "calibration": calibration})
+    notes = load_model(tmp_path / "model").score(frame, reasons=0).notes
+    assert any("not calibrated" in note for note in notes) == (calibration == "none")

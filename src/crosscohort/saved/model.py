@@ -91,7 +91,7 @@ class SavedModel:
             horizon=None if predictor.ranks_only else data.horizon,
             classes=list(data.classes),
             threshold=predictor.threshold_ if data.binary else None,
-            calibration="none" if predictor.calibrator_ is None else recipe.calibration,
+            calibration="none" if data.kind == "number" else recipe.calibration,
             simulated=simulated,
             holds_training_rows=holds_training_rows(predictor),
             names_rare_values=names_rare_values(conversion, rows, data.subject),
