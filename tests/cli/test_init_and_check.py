@@ -130,3 +130,15 @@ def test_init_quotes_no_rare_value(table):
     table.assign(sex=["Zzyzx", *table["sex"][1:]]).to_csv("rare.csv", index=False)
     command("init", "rare.csv", *ROLES)
     assert "'sex': text: 'f', 'm' and rarer values" in Path("rare.yml").read_text()
+
+
+def test_init_takes_the_stacked_tables_and_conversions_of_evaluate(table, monkeypatch):
+    table[:45].to_csv("north.csv", index=False)
+    table[45:90].to_csv("south.csv", index=False)
+    options = ["--derive", "marker=crp*2", "--against", "marker", "--predictor", "sex"]
+    command("init", "north.csv", "south.csv", *ROLES[:4], *options, "-o", "plans/my.yml")
+    monkeypatch.chdir("plans")
+    task = Study.load("my.yml").task()
+    assert task.data.cohorts == ["north", "south"]
+    assert (list(task.data.features), task.spec.against) == (["sex"], ["marker"])
+    assert task.frame["marker"].tolist() == pytest.approx(list(2 * table.crp[:90]), nan_ok=True)

@@ -52,13 +52,16 @@ SingleCohort = Annotated[
 SubjectScope = Annotated[
     str | None, Option(metavar="table|cohort", help="Where a subject id is unique.")
 ]
-SampleTable = Annotated[Path, Argument(help="A row per sample: CSV, Excel, Parquet, SAS...")]
 Subject = Annotated[str | None, Option(metavar="COL", help="Each row's person, if they repeat.")]
 Id = Annotated[str | None, Option(metavar="COL", help="The column of sample ids.")]
 Against = Annotated[
     list[str] | None, Option(metavar="COL", help="An existing test or score to compare with.")
 ]
 Exclude = Annotated[list[str] | None, Option(metavar="COL", help="Not a predictor; repeatable.")]
+Predictor = Annotated[
+    list[str] | None,
+    Option(metavar="COL", help="Use only these; `features` stands for all of --features."),
+]
 Allow = Annotated[
     list[str] | None, Option(metavar="COL", help="Keep a predictor that looks like a leak.")
 ]

@@ -37,10 +37,7 @@ def evaluate(
     classes: Annotated[
         list[str] | None, Option("--class", metavar="VALUE", help="One of three or more classes.")
     ] = None,
-    predictor: Annotated[
-        list[str] | None,
-        Option(metavar="COL", help="Use only these; `features` stands for all of --features."),
-    ] = None,
+    predictor: common.Predictor = None,
     allow: common.Allow = None,
     categorical: common.Categorical = None,
     single_cohort: common.SingleCohort = False,

@@ -10,7 +10,7 @@ from crosscohort.errors import UserError
 
 
 def init(
-    table: common.SampleTable,
+    tables: common.Tables,
     outcome: common.Outcome = None,
     positive: common.Positive = None,
     negative: common.Negative = None,
@@ -23,6 +23,8 @@ def init(
     subject: common.Subject = None,
     id: common.Id = None,
     exclude: common.Exclude = None,
+    predictor: common.Predictor = None,
+    against: common.Against = None,
     describe: Annotated[
         list[str] | None,
         Option(metavar="COL", help="Describes people, and is not a predictor; repeatable."),
@@ -39,23 +41,32 @@ def init(
     features_sheet: common.FeaturesSheet = None,
     transpose: common.Transpose = False,
     rank: common.Rank = None,
-    sheet: common.Sheet = None,
+    sheet: common.Sheets = None,
     encoding: common.Encoding = None,
     decimal: common.Decimal = None,
     sentinel: common.Sentinel = None,
+    rename: common.Rename = None,
+    recode: common.Recode = None,
+    derive: common.Derive = None,
 ) -> None:
     """Write a commented parameter file for a table. What you leave out is left for you to fill."""
     from crosscohort.api import make_design
     from crosscohort.cli.template import draft
     from crosscohort.files import write_text
+    from crosscohort.tables.conversion import Conversion
+    from crosscohort.tables.stacking import SOURCE, is_stacked
 
-    output = output or Path(f"{Path(table.name.removesuffix('.gz')).stem}.yml")
+    output = output or Path(f"{Path(tables[0].name.removesuffix('.gz')).stem}.yml")
     if output.exists():
         raise UserError(f"{output} exists already. Remove it, or name another file with --output.")
     form = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "sentinels": sentinel}
     form |= {"rank": rank, "features_sheet": features_sheet}
+    data = common.table_options(tables, id, features, transpose, **form)
+    data |= Conversion.from_text(rename, recode, derive).model_dump(exclude_defaults=True)
+    if is_stacked(data) and not single_cohort:
+        cohort = cohort or SOURCE
     keys = given(
-        data=common.table_options(table, id, features, transpose, **form),
+        data=data,
         outcome=outcome,
         positive=positive,
         negative=negative,
@@ -69,6 +80,8 @@ def init(
         subject_scope=subject_scope,
         id=id,
         exclude=exclude,
+        predictors=predictor,
+        against=against,
         describe=describe,
         allow=allow,
         categorical=categorical,

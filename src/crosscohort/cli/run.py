@@ -117,7 +117,7 @@ def _print_results(studies: list["Study"]) -> None:
             numbers = [text.replace(" to ", "-") for text in (str(headline_of(task)), expected)]
             rows.append([study.name, data, name, *numbers])
         rows += [] if tasks else [[study.name, data, "–", "–", "–"]]
-    print_table(["Study", "Data", "Task", "Held-out AUC", "New cohort"], rows)
+    print_table(["Study", "Data", "Task", "Held out", "New cohort"], rows)
     for study in studies:
         if study.simulated:
             console.print(f"{study.name} is SIMULATED: {study.unavailable}", soft_wrap=True)

@@ -48,13 +48,15 @@ study:
   id: {id}
 
   # Columns, blocks or patterns such as 'lab_*'. If none is listed: {by_default}.
-  predictors: []
+  predictors: {predictors}
   # Whatever would not be known at prediction, such as stage, treatment or follow-up time.
   # Ids, row numbers and dates are left out anyway.
   exclude: {exclude}
   # Columns that describe people or how samples were taken, such as age or sampling time. They are
   # never predictors: they make the participants' table, and are checked for confounding.
   describe: {describe}
+  # Existing tests or scores to compare the model with. They are never predictors.
+  against: {against}
   # Numbers that are really codes, such as 1, 2, 3 for a region.
   categorical: {categorical}
   # Predictors to keep although they look like ids, missing-value codes or the outcome.
@@ -115,7 +117,7 @@ def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | N
     frame = table.frame
     keys = "outcome", "time", "event", "cohort", "subject", "id"
     roles = {key: getattr(design, key) for key in keys}
-    named = [*filter(None, roles.values()), *design.describe]
+    named = [*filter(None, roles.values()), *design.describe, *design.against]
     found = match_columns([*named, *design.exclude], frame.columns)
     for name in named:
         if name not in found:
@@ -130,14 +132,18 @@ def draft(design: Design, model: str | None, output: Path) -> tuple[str, str | N
                 raise unknown(f"{design.outcome} value", value, levels)
         hint = f"  # It holds {listing(levels, _MOST_LEVELS)}.\n"
 
+    path = design.data["path"]
+    first = path[0] if isinstance(path, list) else path
     values = roles | {
         "name": re.sub(r"[^A-Za-z0-9-]+", "_", output.stem).strip("_-")[:64] or "study",
-        "title": Path(design.data["path"]).name.partition(".")[0].replace("_", " "),
+        "title": Path(first).name.partition(".")[0].replace("_", " "),
         "positive": design.positive,
         "negative": design.negative,
         "horizon": design.horizon,
         "single_cohort": design.single_cohort,
         "subject_scope": design.subject_scope,
+        "predictors": design.predictors,
+        "against": design.against,
         "exclude": design.exclude,
         "describe": design.describe,
         "categorical": design.categorical,
@@ -188,9 +194,17 @@ def _with_paths_from(folder: Path, data: dict[str, Any]) -> dict[str, Any]:
         key: _with_paths_from(folder, value) if isinstance(value, dict) else value
         for key, value in data.items()
     }
-    if "path" in data and not Path(data["path"]).is_absolute():
-        moved["path"] = Path(os.path.relpath(data["path"], folder.resolve())).as_posix()
+    if isinstance(path := data.get("path"), list):
+        moved["path"] = [_path_from(folder, one) for one in path]
+    elif path:
+        moved["path"] = _path_from(folder, path)
     return moved
+
+
+def _path_from(folder: Path, path: str) -> str:
+    if Path(path).is_absolute():
+        return path
+    return Path(os.path.relpath(path, folder.resolve())).as_posix()
 
 
 def _described(frame: pd.DataFrame, ids: list[str]) -> str:
