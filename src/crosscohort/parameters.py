@@ -93,37 +93,37 @@ class StudySpec(Design):
     tasks: dict[str, TaskSpec] = {}
     """Questions by name; the first is the primary one. Without any, the study is one task."""
     revisions: dict[str, Revision] = {}
-    """Post hoc variants of the first task, by title. With any, chapter 16 runs too."""
+    """Post hoc variants of the first task, by title. With any, `16_revisions` runs too."""
     chapters: list[str] = Field(default=_USUAL_CHAPTERS, validate_default=True)
     """The notebooks to run, by name or number."""
     key_chapter: str = "03_grouped_cv"
     """The chapter whose answer the front page quotes; if it is not run, the first one."""
     survey: Survey | None = None
-    """For weighted prevalence in chapter 02."""
+    """For weighted prevalence in `02_descriptive_statistics`."""
     audit: Audit = Audit()
-    """For chapter 04: the leak audit."""
+    """For `04_leak_audit`: the leak audit."""
     ablation: Ablation = Ablation()
-    """For chapter 05: which modelling choices matter."""
+    """For `05_ablation`: which modelling choices matter."""
     transfer: Transfer = Transfer()
-    """For chapter 06: transfer between cohorts."""
+    """For `06_transfer`: transfer between cohorts."""
     shap: Shap = Shap()
-    """For chapter 07: what the model relies on."""
+    """For `07_shap`: what the model relies on."""
     external: External | None = None
-    """For chapter 08: scoring an external cohort."""
+    """For `08_external_scoring`: scoring an external cohort."""
     methylation: Methylation = Methylation()
-    """For chapter 09: differential methylation."""
+    """For `09_methylation`: differential methylation."""
     regression: Continuous = Continuous()
-    """For chapter 10: a continuous outcome."""
+    """For `10_continuous_outcome`: a continuous outcome."""
     spatial: Spatial = Spatial()
-    """For chapter 11: spatial validation."""
+    """For `11_spatial_validation`: spatial validation."""
     fusion: Fusion = Fusion()
-    """For chapter 12: combining blocks."""
+    """For `12_multiomics_fusion`: combining blocks."""
     tetramers: Tetramers = Tetramers()
-    """For chapter 13: models of 16S reads."""
+    """For `13_tetramer_models`: models of 16S reads."""
     networks: Networks = Networks()
-    """For chapter 14: sequence networks."""
+    """For `14_sequence_networks`: sequence networks."""
     reporting: Reporting = Reporting()
-    """For chapter 15: the paper's tables and checklist."""
+    """For `15_reporting`: the paper's tables and checklist."""
 
     @model_validator(mode="before")
     @classmethod

@@ -19,12 +19,12 @@ _OPENING = """\
 # Parameters
 
 A study is one YAML file, and `crosscohort init` writes a first one. An unknown key is an error.
-`crosscohort publish` writes this page from the schema.
+[Chapters](chapters.md) lists the notebooks that are named here.
 
 ```yaml
 seed: 0
 study:
-  format: 1
+  format: 2
   name: my_study
   data: {path: samples.csv}
   outcome: diagnosis
@@ -72,6 +72,7 @@ _FOLDERS = {
     "reads": "16S reads",
     "nhanes": "NHANES",
     "methylation": "Methylation",
+    "transfer": "Immunotherapy, and the tasks of the transfer benchmark",
     "formats": "Examples of file formats, for tests",
 }
 
@@ -119,7 +120,7 @@ def _section(
                     (kind for kind in (Recipe, Design) if issubclass(inner, kind)), Settings
                 )
                 below.append(_section(f"### `{where}`", inner, where, seen, parent))
-    table = ["| Key | Meaning |\n|---|---|\n" + "\n".join(rows)] * bool(rows)
+    table = ["| Key | Meaning |\n|---|---|\n" + "\n".join(rows)] if rows else []
     return "\n\n".join([heading, *table, *below])
 
 
@@ -134,7 +135,7 @@ def _meaning(field: FieldInfo) -> str:
     elif not (isinstance(default, Settings) or default in (None, "", [], {}, ())):
         text = json.dumps(to_jsonable_python(default), ensure_ascii=False).replace('"', "")
         # A long default is put into words by its description.
-        sentences += [f"Default: `{text}`."] * (len(text) < 48)
+        sentences += [f"Default: `{text}`."] if len(text) < 48 else []
     return " ".join(sentences)
 
 

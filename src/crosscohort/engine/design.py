@@ -56,6 +56,6 @@ class TaskSpec(Design):
     title: str | None = None
     """What pages call the task."""
     auxiliary: bool = False
-    """Used only by a chapter that names it, and left out of chapter 03 and the summary."""
+    """Used only by a chapter that names it, and left out of `03_grouped_cv` and the summary."""
     replication: bool = False
-    """A published protocol, flaws included: chapter 03 shows it apart, under that label."""
+    """A published protocol, flaws included: `03_grouped_cv` shows it apart, under that label."""

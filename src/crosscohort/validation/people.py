@@ -62,7 +62,7 @@ def known_people(
 
 def _by_cohort(model: SavedModel, data: Dataset) -> Known:
     manifest, nobody = model.manifest, np.zeros(len(data), dtype=bool)
-    advice = "Give the `training` table to find those people and leave them out."
+    advice = "Give `training` (--training) to find those people and leave them out."
     trained = {label_key(name) for name in manifest.training_cohorts if name != "All"}
     if names := [name for name in data.cohorts if label_key(name) in trained]:
         rows = np.isin(data.cohort, names)

@@ -43,7 +43,7 @@ class Filters(Settings):
 
 class Methylation(Settings):
     groups: Literal["observed", "predicted"] = "observed"
-    """The primary task's outcome, or the calls that chapter 08 makes in its cohort."""
+    """The primary task's outcome, or the calls that `08_external_scoring` makes in its cohort."""
     id: str | None = None
     """The column that holds each row's sample id on the arrays. By default, the task's `id`."""
     arrays: ArrayFiles | None = None
