@@ -11,12 +11,15 @@ from crosscohort import chapter
 from crosscohort.chapters.data_preparation import participants
 from crosscohort.chapters.external_scoring.external import external_validation
 from crosscohort.chapters.reporting import checklist, methods, usefulness
+from crosscohort.engine.against import against
 from crosscohort.engine.held_out import HeldOut
 from crosscohort.report import measures, words
+from crosscohort.report.against import against_table, sentence
 from crosscohort.report.inventory import one_row_each
 from crosscohort.report.plots import estimates_frame
 from crosscohort.report.table_one import table_one
 from crosscohort.stats.auc import Estimate
+from crosscohort.tables.scores import existing_scores
 from crosscohort.validation.result import Validation
 
 
@@ -54,25 +57,25 @@ class Page(chapter.Page):
         self.chapter.say(words.calibration(held_out, cohort))
 
     def external(self) -> None:
-        if self._external is None:
+        if not (settings := self.study.spec.external) or (found := self._external) is None:
             return
-        tested, title = self._external.held_out, self._external_title
-        self.chapter.fact(f"reported_external_{tested.measure}", tested.headline)
-        self._findings["external"] = (
-            f"In the external validation on {title}, a frozen model has "
-            f"{words.a_measure(tested)} of {tested.headline}."
-        )
+        self.chapter.fact(f"reported_external_{found.held_out.measure}", found.headline)
+        self._findings["external"] = f"External validation on {settings.title}: {found.verdict}"
         self.chapter.say(
             "Cross-validation tests a way of building a model. This study also has an external",
             "validation, which tests one finished model, unchanged, on people from outside its",
-            "development.",
+            f"development. {found.verdict}",
         )
-        self._tables["External validation"] = table = self._external.measures().reset_index()
-        self.chapter.table("external", table, f"External validation on {title}")
+        self._tables["External validation"] = table = found.measures()
+        self.chapter.table("external", table, f"External validation on {settings.title}")
+        self.chapter.bullets(found.notes)
 
-    @property
-    def _external_title(self) -> str:
-        return self.study.spec.external.title if self.study.spec.external else ""
+    def existing_scores(self, held_out: HeldOut) -> None:
+        scores = existing_scores(self.task.table, self.task.spec, held_out.data)
+        if comparisons := [against(held_out, one, self.study.engine) for one in scores]:
+            self.chapter.say(*map(sentence, comparisons))
+            self._tables["Existing scores"] = table = against_table(comparisons)
+            self.chapter.table("against", table, "Beside existing scores, on the same rows")
 
     def methods(self, held_out: HeldOut, rivals: Sequence[HeldOut]) -> None:
         self.chapter.say(self._methods(held_out, rivals))
@@ -99,8 +102,10 @@ class Page(chapter.Page):
                 "two classes or of an event by a “horizon”, and a cohort where that can be tested.",
             )
             return
-        what = data.classes[1] if data.binary else f"those with the event by {data.horizon:g}"
-        caption = f"The cases are {what}."
+        if data.binary:
+            caption = f"The cases are {data.classes[1]}."
+        else:
+            caption = f"A case has the event by {data.horizon:g}, in the unit of {data.time_name}."
         if held_out.within_cohorts:
             caption += (
                 f" The curve is the mean over {words.count(len(held_out.scored), data.cohort_word)}"
@@ -126,7 +131,11 @@ class Page(chapter.Page):
         self._tables["Predictive values"] = table = pd.DataFrame([*values.values()], shares)
         caption = "How often a positive call (PPV) and a negative one (NPV) would be right"
         self.chapter.table("predictive-values", table, caption, digits=3)
-        if prevalence in values and np.isfinite((ppv := values[prevalence]["PPV"]).value):
+        if (
+            prevalence
+            and prevalence in values
+            and np.isfinite((ppv := values[prevalence]["PPV"]).value)
+        ):
             self.chapter.fact("target_ppv", ppv)
             self._findings["values"] = f"At that prevalence, the PPV of its calls is {ppv}."
 
