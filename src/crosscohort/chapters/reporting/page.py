@@ -38,7 +38,7 @@ class Page(chapter.Page):
     def __init__(self, chapter: chapter.Chapter) -> None:
         super().__init__(chapter)
         # By section, so that running a cell again replaces what it added.
-        self._findings: dict[str, str] = {}
+        self._findings = dict.fromkeys(["result", "decisions", "values", "alone", "external"], "")
         self._tables: dict[str, pd.DataFrame] = {}
 
     @cached_property
