@@ -10,10 +10,12 @@ from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.outcomes import RISK_GROUPS
 from crosscohort.errors import UserError
 from crosscohort.stats.auc import Estimate
+from crosscohort.stats.measures import RATIO
 from crosscohort.stats.survival import kaplan_meier
 
 FEWEST_PEOPLE, FEWEST_IN_A_CLASS = 10, 5
 ROWS_PER_POINT, MOST_POINTS = 20, 10
+WIDEST_RATIO = 100
 _OF_ONE_CLASS = {"Sensitivity": 1, "Specificity": 0}
 
 
@@ -66,6 +68,9 @@ def _subgroup(whole: HeldOut, mask: np.ndarray) -> dict[str, object]:
         if own.called is not None and people(list(whole.scored), stratum) >= FEWEST_PEOPLE:
             found[name] = own.metrics_in(whole.scored)[name]
     estimable = {name: value for name, value in found.items() if np.isfinite(value.value)}
+    # Two cohorts that disagree can leave a ratio uncertain a thousandfold, which says nothing.
+    if (ratio := estimable.get(RATIO)) and ratio.high > WIDEST_RATIO * ratio.low:
+        del estimable[RATIO]
     return {"Rows": len(np.unique(own.rows)), **estimable}
 
 
