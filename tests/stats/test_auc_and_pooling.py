@@ -9,6 +9,7 @@ from sklearn import metrics as oracle
 from crosscohort.stats import metrics
 from crosscohort.stats.auc import auc, delong
 from crosscohort.stats.bootstrap import bootstrap, resamples, weighted_auc
+from crosscohort.stats.measures import of_calls
 from crosscohort.stats.pooling import pool_aucs, pool_differences
 
 REFERENCE = Path(__file__).parents[1] / "reference/pooling"
@@ -78,7 +79,7 @@ def test_weighted_measures_match_scikit_learn(seed):
     precision = metrics.average_precision(*metrics.operating_points(y == 1, p)[1](weights))
     assert precision == pytest.approx(oracle.average_precision_score(y, p, **same))
     called = (p >= 0.5).astype(int)
-    found = metrics.call_metrics(metrics.confusion(y, called, 2, weights))
+    found = {name: one.statistic(weights) for name, one in of_calls(y, called, "ab").items()}
     assert found["F1"] == pytest.approx(oracle.f1_score(y, called, **same))
     assert found["NPV"] == pytest.approx(oracle.precision_score(y, called, pos_label=0, **same))
     three, scores = rng.integers(3, size=200), rng.dirichlet(np.ones(3), 200)

@@ -165,7 +165,7 @@ def as_plan(cv: Any, data: Dataset) -> Plan:
     if isinstance(cv, int):
         raise UserError(f"Say what the folds keep whole, as in `cv=CohortKFold({cv})`.")
     splitter = check_cv(cv)
-    groups = data.cohort if len(data.cohorts) > 1 else data.subject
+    groups: Any = data.cohort if len(data.cohorts) > 1 else data.subject
     # scikit-learn warns of groups that a splitter has no use for.
     if hasattr(splitter, "get_metadata_routing"):
         groups = groups if splitter.get_metadata_routing().consumes("split", ["groups"]) else None

@@ -94,8 +94,8 @@ class HeldOut:
             output = np.c_[1 - output, output]
         rows = np.flatnonzero(np.isfinite(output).all(axis=1))
         called = outcome_of(data).calls(output[rows], threshold)
-        parts = rows, np.zeros_like(rows), output[rows], called, [], []
-        return cls(data, Recipe(label=title), frozen_plan(data, rows), *parts, seed, ranks_only)
+        parts = frozen_plan(data, rows), rows, np.zeros_like(rows), output[rows], called
+        return cls(data, Recipe(label=title), *parts, [], [], seed, ranks_only)
 
     def __repr__(self) -> str:
         return f"HeldOut({self.title}, {self.plan.description}: {self.measure} {self.headline})"
@@ -168,11 +168,10 @@ class HeldOut:
 
     def paired_with(self, scores: ArrayLike, title: str) -> tuple[Self, Self]:
         """This result and a bare score for each row of `data`, on the rows that have both."""
-        scores = self.frozen(self.data, scores, title=title, ranks_only=True)
-        ours = self.where(np.isin(self.rows, scores.rows))
-        output = scores.probability[np.searchsorted(scores.rows, ours.rows)]
-        parts = {"rows": ours.rows, "fold": ours.fold, "probability": output}
-        return ours, replace(scores, plan=self.plan, seed=self.seed, **parts)
+        bare = self.frozen(self.data, scores, title=title, ranks_only=True, seed=self.seed)
+        ours = self.where(np.isin(self.rows, bare.rows))
+        theirs = bare.where(np.searchsorted(bare.rows, ours.rows))
+        return ours, replace(theirs, plan=self.plan, fold=ours.fold)
 
     @cached_property
     def positions(self) -> dict[str, np.ndarray]:

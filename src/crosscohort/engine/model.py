@@ -203,7 +203,7 @@ def as_recipe(model: Any) -> Recipe:
         return Recipe.parse(PRESETS.get(model, model) if isinstance(model, str) else model)
     derived = _derived_recipe(model)
     unedited, declared = getattr(model, "_declared", (None, None))
-    return declared if derived == unedited else derived
+    return declared if declared and derived == unedited else derived
 
 
 def without_calibration(model: Any, kind: Kind | None = None) -> CohortModel:

@@ -51,7 +51,7 @@ class Cox(BaseEstimator):
         return np.asarray(X) @ self.coef_
 
 
-def strata(cohorts: np.ndarray | None) -> np.ndarray | None:
+def strata(cohorts: np.ndarray | None) -> Any:
     """A code for each cohort that is large enough for a baseline of its own; 0 for the rest."""
     if cohorts is None:
         return None

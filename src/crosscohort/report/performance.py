@@ -1,6 +1,7 @@
 """Figures of held-out performance. Each takes axes, or makes them, and returns them."""
 
 from collections.abc import Callable
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -17,7 +18,7 @@ from crosscohort.stats import metrics
 from crosscohort.stats.auc import Estimate
 
 MOST_FOREST_ROWS, MOST_NAMED_LINES = 40, 8
-DOTTED = {"color": GREY, "linestyle": ":", "linewidth": 1, "zorder": 0}
+DOTTED: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1, "zorder": 0}
 GRID = np.linspace(0, 1, 101)
 
 

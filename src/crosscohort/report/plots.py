@@ -23,11 +23,6 @@ def estimates_frame(estimates: Mapping[str, Estimate], name: str = "Name") -> pd
     return pd.DataFrame(rows, columns=[name, "Estimate", "Low", "High"])
 
 
-def tenths(values: np.ndarray) -> np.ndarray:
-    """The tenth, from 0 to 9, that each value falls in. Equal values stay together."""
-    return np.searchsorted(np.quantile(values, np.arange(1, 10) / 10), values)
-
-
 def label_rows(axes: Axes, labels: Collection[object], most: int = 40) -> None:
     """Name the rows at heights 0, 1 and so on, from the top."""
     axes.set_yticks(range(len(labels)), [short(label, most) for label in labels])

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from statistics import fmean
 
 import numpy as np
 
@@ -148,7 +149,7 @@ def pooled_caution(result: HeldOut, cohort: str = "cohort") -> str:
     reversal = (
         f" Holding a {cohort} out takes its commoner class away from training, so the model leans"
         " the other way for all of its rows. That is why the joint AUC is below chance."
-        if result.out_of_fold.high < 0.5 < np.median([a.auc for a in result.scored.values()])
+        if result.out_of_fold.high < 0.5 < np.median([a.value for a in result.scored.values()])
         else ""
     )
     return (
@@ -232,7 +233,7 @@ def optimism(random: HeldOut, sound: HeldOut, cohort: str) -> str:
             f"Scoring all {plural(cohort)} together, as is usual, changes it by a further "
             f"{gap.by_measure:+.3f}, to {gap.reported.value:.3f}."
         )
-    mixed, held = (np.mean([len(f.train) for f in one.plan.folds]) for one in (random, sound))
+    mixed, held = (fmean(len(f.train) for f in one.plan.folds) for one in (random, sound))
     if mixed > 1.25 * held:
         sentences.append(f"The random split trains on more rows: {mixed:,.0f} against {held:,.0f}.")
     return " ".join(sentences)

@@ -14,7 +14,7 @@ from crosscohort.models.recipe import Recipe
 from crosscohort.report import words
 from crosscohort.report.inventory import sample
 from crosscohort.stats.prior import TAU_LOG_SD, TAU_MEDIAN
-from crosscohort.stats.resampled import RESAMPLES
+from crosscohort.stats.resampled import MOST_RESAMPLES
 from crosscohort.study import Task
 
 _IMPUTATIONS = {"median": "median imputation", "knn": "nearest-neighbour imputation"}
@@ -164,7 +164,8 @@ def other_measures(result: HeldOut) -> str:
     where = "on the same rows"
     if result.within_cohorts:
         where = f"within the same {words.plural(result.data.cohort_word)} and pooled with no prior"
-    return f"We measured {listed} {where}, with variances from {RESAMPLES} bootstrap resamples."
+    variances = f"variances from up to {MOST_RESAMPLES} bootstrap resamples"
+    return f"We measured {listed} {where}, with {variances}."
 
 
 def paragraphs(result: HeldOut, others: Sequence[HeldOut], *, quick: bool) -> str:
