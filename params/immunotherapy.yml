@@ -48,6 +48,10 @@ study:
       compare: [xgboost]
 
   chapters: ["01", "02", "03", "06", "07", "15"]
+  revisions:
+    Without Kato and Ravi: {drop_cohorts: [Kato, Ravi]}
+    Lung cancer only: {where: {CancerType: NSCLC}}
+    Without TMB: {without: [TMB]}
   transfer:
     tasks: [response, survival]
   reporting:
