@@ -96,7 +96,8 @@ def _check_values(rows: Dataset, columns: pd.DataFrame, allow: Collection[str]) 
     numeric = rows.numeric
     columns = columns[~columns["text"] & ~columns.index.isin(list(allow))]
     # Abundances are mostly zero, and any count can happen.
-    counted = columns.index.isin(abundance_columns(numeric.iloc[:_MOST_ROWS]))
+    some = numeric.iloc[: min(_MOST_ROWS, 200 + 20 * _CHUNK_CELLS // max(numeric.shape[1], 1))]
+    counted = columns.index.isin(abundance_columns(some))
     measured = columns[~counted | (columns["low"] < 0)]
     ends = np.isin(measured[["low", "high"]].to_numpy(np.float32), CODES).any(axis=1)
     for name in measured.index[ends]:

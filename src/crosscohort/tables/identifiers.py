@@ -79,7 +79,7 @@ def find_identifiers(people: Dataset, columns: pd.DataFrame) -> dict[str, str]:
             and features[name].median() > _SERIAL_DATE_1927
         ):
             found[name] = DATES
-    for name in columns.index[columns["levels"] < len(people)]:
+    for name in columns.index[(columns["levels"] < len(people)) & columns["whole"]]:
         # REDCap codes a form as 0, 1 or 2, the last being complete.
         is_form = name.endswith("_complete") and columns.at[name, "high"] == 2
         if is_form or _BOOKKEEPING_NAME.fullmatch(name_words(name)):

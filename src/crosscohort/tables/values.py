@@ -61,10 +61,10 @@ def _evidence(rest: np.ndarray, codes: np.ndarray, sign: int) -> float:
 
 def depth_by_class(counts: pd.DataFrame, positive: np.ndarray) -> list[str]:
     """A note if counts were sequenced more deeply in one class, which every taxon then shows."""
-    values = counts.to_numpy(na_value=0)
-    if values.shape[1] < 2 or (values[:100] % 1).any() or not 0 < positive.mean() < 1:
+    values = counts.to_numpy()
+    if values.shape[1] < 2 or (values[:100] % 1 > 0).any() or not 0 < positive.mean() < 1:
         return []
-    totals = values.sum(axis=1)
+    totals = counts.sum(axis=1).to_numpy()
     if np.ptp(totals) == 0:
         return []
     test = mannwhitneyu(totals[positive], totals[~positive])

@@ -31,8 +31,8 @@ from crosscohort.tables.formats.sections import GEO_BEGIN, GEO_START, Section, f
 from crosscohort.tables.labels import match_columns
 
 BLOCK_BYTES = 1 << 24
-# The compiled scan repays its start only in a large file, and its cache only in a tall one.
-SCANNED_BYTES, _SCANNED_COLUMNS = 1 << 26, 4000
+# The compiled scan repays its start only in a large file.
+SCANNED_BYTES = 1 << 26
 _HEAD_LINES, _HEAD_CHARACTERS = 500, 500_000
 _SEPARATORS = "\t;|,"  # a tie goes to the one least likely to be inside a cell
 _MISSING = ["", "NA", "NaN", "nan"]
@@ -219,7 +219,7 @@ def _read_body(
         return "skip" if harmless else "error"
 
     def parse(numeric: Collection[int], carefully: bool) -> pa.Table:
-        if len(data) >= SCANNED_BYTES and len(numeric) > 0 and width <= _SCANNED_COLUMNS:
+        if len(data) >= SCANNED_BYTES and len(numeric) > 0:
             from crosscohort.tables.formats.plain import scan
 
             kinds = [at in numeric for at in range(width)]

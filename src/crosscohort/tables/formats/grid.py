@@ -250,8 +250,9 @@ def is_row_number(name: str, values: Sequence[str]) -> bool:
 
 def whole(numbers: Cells) -> Cells:
     """Integers, if that loses nothing."""
+    if len(numbers) and (numbers[0].as_py() or 0) % 1:
+        return numbers
     try:
-        numbers[:100].cast(pa.int64())  # most columns of fractions fail here, at no cost
         return numbers.cast(pa.int64())
     except pa.ArrowInvalid:
         return numbers

@@ -36,9 +36,11 @@ def scan(data: bytes, lines_above: int, separator: str, is_number: list[bool]) -
         done = pool.map(lambda part, row: _scan(text, *part, row, *arguments), parts, firsts)
         if not firsts[-1] or not all(done):
             return None
-        values = pool.map(lambda row: pa.array(row, from_pandas=True), numbers)
-        words = pool.map(lambda row: _cut(data, row), spans)
-        return [next(values if kind else words) for kind in is_number]
+    # A minimum is NaN if any value is, and only such a column needs a mask.
+    gaps = np.isnan(numbers.min(axis=1)).tolist()
+    values = (pa.array(row, from_pandas=gap) for row, gap in zip(numbers, gaps, strict=True))
+    words = (_cut(data, row) for row in spans)
+    return [next(values if kind else words) for kind in is_number]
 
 
 def _cut(data: bytes, bounds: np.ndarray) -> pa.Array:
