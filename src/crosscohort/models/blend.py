@@ -216,7 +216,7 @@ class BlendClassifier(ClassifierMixin, Blend):
         for _ in range(INTERCEPT_STEPS):
             expected = softmax(slope * scores + intercepts, axis=1).sum(axis=0)
             intercepts += np.log(observed / expected)
-        return slope, list(np.diff(intercepts) if binary else intercepts)
+        return float(slope), list(np.diff(intercepts) if binary else intercepts)
 
 
 class BlendRegressor(RegressorMixin, Blend):

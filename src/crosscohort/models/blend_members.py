@@ -14,8 +14,13 @@ MEMBERS = ("shrunk ridge", "light ridge", "sparse ridge", "trees")
 RIDGE_COLUMNS, SPARSE_COLUMNS, TREE_COLUMNS = 4000, 30, 60
 MOST_TREE_ROWS, ROWS_FOR_SCALE = 20_000, 1000
 CELLS_AT_ONCE = 1_000_000
-TREES = {"num_leaves": 16, "min_child_samples": 5, "reg_lambda": 10, "max_bin": 31}
-QUICK_AND_SILENT = {"subsample_for_bin": 2000, "force_col_wise": True, "n_jobs": 1, "verbosity": -1}
+TREES: dict[str, Any] = {"num_leaves": 16, "min_child_samples": 5, "reg_lambda": 10, "max_bin": 31}
+QUICK_AND_SILENT: dict[str, Any] = {
+    "subsample_for_bin": 2000,
+    "force_col_wise": True,
+    "n_jobs": 1,
+    "verbosity": -1,
+}
 
 
 class Rows(NamedTuple):

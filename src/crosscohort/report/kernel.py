@@ -3,6 +3,7 @@
 import ast
 from base64 import b64encode
 from itertools import pairwise
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import matplotlib.pyplot as plt
@@ -19,7 +20,8 @@ class FigureDisplay:
     def __init__(self, stamp: str | None) -> None:
         self.stamp = stamp
         self._shown: WeakKeyDictionary[Figure, bytes] = WeakKeyDictionary()
-        if (shell := get_ipython()) and hasattr(shell, "kernel"):
+        shell: Any = get_ipython()
+        if hasattr(shell, "kernel"):
             shell.display_formatter.ipython_display_formatter.for_type(Figure, self.show)
             if plt.get_backend().lower() == "agg":  # As MPLBACKEND may be on a cluster.
                 shell.enable_matplotlib("inline")
@@ -40,7 +42,7 @@ class FigureDisplay:
 
 def injected_names() -> list[str]:
     """What papermill assigned, in the cell that it adds after the notebook's own parameters."""
-    shell = get_ipython()
+    shell: Any = get_ipython()
     for before, cell in pairwise(shell.history_manager.input_hist_parsed if shell else []):
         if before.startswith("# The parameters.") and cell.startswith("# Parameters\n"):
             lines = [line for line in ast.parse(cell).body if isinstance(line, ast.Assign)]

@@ -158,7 +158,8 @@ def nested_ranks(amounts: pd.DataFrame, lineages: Mapping[str, str]) -> dict[str
         holds = [(values[name] >= 0.98 * total).all() for name, total in below.items()]
         return dict(ranks) if np.mean(holds) > 0.8 else {}
     # Bare names, such as g__Blautia, show their nesting only in totals that are much the same.
-    totals = [sum(values[name] for name in ranks[at]) for at in LETTERS if at in ranks][-2:]
+    lowest = [ranks[at] for at in LETTERS if at in ranks][-2:]
+    totals = [np.sum([values[name] for name in names], axis=0) for names in lowest]
     is_nested = len(totals) == 2 and (totals[0] >= 0.98 * totals[1]).all()
     return dict(ranks) if is_nested and totals[1].sum() > totals[0].sum() / 2 else {}
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import permutations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ def match_samples(sheet: pd.DataFrame, names: Sequence[str], column: str | None 
 
 def find_samples(
     sheet: pd.DataFrame,
-    places: Mapping[Hashable, Sequence[str]],
+    places: Mapping[Any, Sequence[str]],
     column: str | None,
     option: str | None = None,
 ) -> Match:

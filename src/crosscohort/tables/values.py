@@ -27,7 +27,7 @@ def missing_codes(column: np.ndarray, people: np.ndarray, columns: int) -> list[
         distinct = np.unique(values)
         is_code = np.isin((sign * distinct).astype(np.float32), CODES)
         # Codes come in families, such as 777 and 999, so any run of them at the end may be one.
-        first = len(distinct) - np.append(is_code[::-1], False).argmin()
+        first = len(distinct) - int(np.append(is_code[::-1], False).argmin())
         for at in range(max(first, 2), len(distinct)):
             coded = values >= distinct[at]
             evidence = _evidence(values[~coded], distinct[at:], sign) * len(set(people[coded]))

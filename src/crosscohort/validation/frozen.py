@@ -187,9 +187,9 @@ def validate_table(
     others = {
         str(one.name): compare_with(held_out, one) for one in existing_scores(table, options, data)
     }
-    measures = {"prevalence": options.prevalence, "own_metrics": metrics, "against": others}
+    extra |= {"prevalence": options.prevalence, "own_metrics": metrics, "against": others}
     cut = threshold if data.binary else None
-    return Validation(held_out, table, options, model, cut, tuple(notes), **measures, **extra)
+    return Validation(held_out, table, options, model, cut, tuple(notes), **extra)
 
 
 def _check_declarations(

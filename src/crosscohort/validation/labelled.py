@@ -22,9 +22,10 @@ def roles_for(table: Table, roles: AnyRoles, model: SavedModel | None) -> AnyRol
     """The roles, with what was left unsaid taken from the model. No cohort means one cohort."""
     if model:
         roles = roles.replace(**_outcome_of(table, roles, model))
-    manifest, columns, usual = model and model.manifest, table.frame.columns, dict[str, Any]()
+    manifest = model.manifest if model else None
+    columns, usual = table.frame.columns, dict[str, Any]()
     if not (roles.cohort or roles.grid or roles.single_cohort):
-        named = [manifest and manifest.cohort_column, table.attachments.get("stacked")]
+        named = [manifest.cohort_column if manifest else None, table.attachments.get("stacked")]
         cohort = next(iter(match_columns(filter(None, named), columns)), None)
         usual = {"cohort": cohort, "single_cohort": cohort is None}
     people = {"id": manifest.id_column, "subject": manifest.subject_column} if manifest else {}

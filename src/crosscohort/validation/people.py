@@ -1,6 +1,6 @@
 """Which rows of an external table belong to people whom the model learned from."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from crosscohort.tables.build import spelt_as_in_table
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.labels import label_key
 from crosscohort.tables.roles import Roles
+
+if TYPE_CHECKING:
+    from crosscohort.validation.frozen import Options
 
 NEIGHBOURS, MOST_COLUMNS, DISTINCT_ENOUGH = 50, 300, 0.99
 
@@ -45,7 +48,7 @@ def known_people(
     data: Dataset,
     frames: tuple[pd.DataFrame | None, pd.DataFrame],
     scores: Scores,
-    roles: Roles,
+    roles: "Options",
 ) -> Known:
     """`frames` is (training, validated). A saved model holds no person, only cohorts and counts."""
     (training, frame), nobody, notes = frames, np.zeros(len(data), dtype=bool), []

@@ -130,7 +130,8 @@ class Validation(Result):
             summary["net_benefit"] = benefit.iloc[4::5].reset_index().to_dict("records")
         if self.model and self.known:
             summary["predictors"] = len(self.model.manifest.features)
-            summary["development"] = as_json(self.development or Estimate(np.nan)) | {
+            summary["development"] = {
+                **as_json(self.development or Estimate(np.nan)),
                 "measure": self.held_out.measure,
                 **{key: stated[key] for key in ("n", "split", "metrics") if key in stated},
             }

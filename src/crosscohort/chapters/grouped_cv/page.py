@@ -102,9 +102,7 @@ class Page(chapter.Page):
 
     def _diagnostics(self, name: str, held_out: HeldOut, axes: Sequence[Axes]) -> None:
         cohort, title = held_out.data.cohort_word, held_out.data.title
-        caption = (
-            "The dotted diagonals mark chance (ROC) and perfect calibration."
-        )
+        caption = "The dotted diagonals mark chance (ROC) and perfect calibration."
         if not held_out.data.classes:
             caption = "Well calibrated predictions lie on the dotted diagonal."
         if (repeats := len(held_out.rows) // len(np.unique(held_out.rows))) > 1:

@@ -57,7 +57,7 @@ def paired_gains(mistakes: Mapping[str, Pair]) -> pd.DataFrame:
     plan = next(iter(mistakes.values()))[0].plan
     tables = {}
     for name, pair in mistakes.items():
-        shared = np.intersect1d(*(one.rows for one in pair))
+        shared = np.intersect1d(pair[0].rows, pair[1].rows)
         alike = [replace(one.where(np.isin(one.rows, shared)), plan=plan) for one in pair]
         table = (_of_classes if pair[0].data.classes else _of_ranking)(*alike)
         tables[name] = table if alike[0].within_cohorts else table.drop(index=WITHIN)

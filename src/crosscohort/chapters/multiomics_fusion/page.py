@@ -255,8 +255,8 @@ class Page(chapter.Page):
         ax, series = new_axes(None, 1.7 + 0.45 * len(areas)), {}
         for at, label in enumerate(["Median of the training fold", "Median of the class (a leak)"]):
             series[label] = pd.DataFrame([pair[at] for pair in areas.values()], list(areas))
-            style = cue(at) | {"label": label, "offset": 0.3 * at - 0.15}
-            interval_plot(series[label], ax=ax, reference=0.5, numbers=None, **style)
+            style, offset = cue(at) | {"label": label}, 0.3 * at - 0.15
+            interval_plot(series[label], ax=ax, reference=0.5, numbers=None, offset=offset, **style)
         title = f"Filling gaps by class gives a forest an AUC of {leaky.value:.2f} on pure noise"
         ax.set(title=title, xlabel=AUC_AXIS)
         ax.figure.legend(loc="outside lower center", ncols=2)

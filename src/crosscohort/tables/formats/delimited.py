@@ -306,5 +306,5 @@ def _mend_quotes(grid: Grid, separator: str, padded: bool) -> None:
             expected = [len(grid.names) - 1] * (len(counts) - 1) + [number]
             if counts and counts == expected and first.count(separator) >= rest:
                 raise UserError(
-                    f"a quote on {grid.place(row)} is not closed on that line. Close it."
+                    f"a quote on {grid.place(int(row))} is not closed on that line. Close it."
                 )

@@ -304,7 +304,8 @@ def numbered(names: Sequence[str]) -> list[str]:
 def name_columns(grid: Grid) -> list[str]:
     """Give every column a name of its own, and return the names that several columns had."""
     first: dict[str, Cells] = {}
-    names, columns, copies, repeated = [], [], [], []
+    names: list[str] = []
+    columns, copies, repeated = [], [], []
     cleaned = [clean_text(name) for name in grid.names]
     for number, (name, cells) in enumerate(zip(cleaned, grid.columns, strict=True), 1):
         if not name:

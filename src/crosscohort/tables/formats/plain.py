@@ -5,6 +5,7 @@ It gives exactly the columns that Arrow's parser would, or else gives up and lea
 
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numba
 import numpy as np
@@ -33,7 +34,8 @@ def scan(data: bytes, lines_above: int, separator: str, is_number: list[bool]) -
         numbers = np.empty((kinds.sum(), firsts[-1]))
         spans = np.empty(((~kinds).sum(), 2 * firsts[-1]), np.int64)
         arguments = ord(separator), kinds, numbers, spans
-        done = pool.map(lambda part, row: _scan(text, *part, row, *arguments), parts, firsts)
+        scan: Any = _scan  # Numba's stubs know nothing of its arguments.
+        done = pool.map(lambda part, row: scan(text, *part, row, *arguments), parts, firsts)
         if not firsts[-1] or not all(done):
             return None
     # A minimum is NaN if any value is, and only such a column needs a mask.

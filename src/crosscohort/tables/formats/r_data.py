@@ -44,7 +44,7 @@ def read(path: Path, form: Form, wanted: Wanted, most_cells: int) -> Grid:
         raise UserError("it holds no data frame or matrix. Save one with saveRDS(), or as CSV.")
     names = {name: map(str, [*one.columns, *one.index[:1000]]) for name, one in tables.items()}
     frame = tables[name := choose_table(names, form.sheet, wanted, "objects")]
-    check_size(*frame.shape, most_cells)
+    check_size(len(frame), frame.shape[1], most_cells)
     with unreadable("it has a column that is not a vector"):
         if not frame.index.equals(pd.RangeIndex(1, len(frame) + 1)):
             frame = frame.rename_axis(None).reset_index(names="", allow_duplicates=True)
