@@ -151,6 +151,7 @@ parts:
     - file: book/manual/reference
   - file: book/manual/methods
     sections:
+    - file: book/manual/travels
     - file: book/manual/leaks
     - file: book/manual/shap
     - file: book/manual/spatial

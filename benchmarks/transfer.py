@@ -57,7 +57,14 @@ def peer_scores(method: str, task: transfer_peers.Task, python: str | None) -> n
         return transfer_peers.held_out_scores(method, task)
     with tempfile.TemporaryDirectory() as scratch:
         np.savez(Path(scratch, "task.npz"), **task._asdict())
-        command = [str(python), "-P", transfer_peers.__file__, method, "task.npz", "scores.npy"]
+        command = [
+            str(Path(str(python)).absolute()),
+            "-P",
+            transfer_peers.__file__,
+            method,
+            "task.npz",
+            "scores.npy",
+        ]
         subprocess.run(command, cwd=scratch, check=True, timeout=MOST_PEER_SECONDS)
         return np.load(Path(scratch, "scores.npy"))
 
