@@ -33,7 +33,7 @@ class CohortModel(BaseEstimator):
     columns: Sequence[str] = ()
     represent: dict[str, Any] | None = None
     impute: str = "median"
-    relative: bool = False
+    relative: bool | None = None
     min_prevalence: float = 0.0
     transformation: str = "raw"
     pseudocount: float | None = None

@@ -11,6 +11,7 @@ from crosscohort.errors import UserError, listing
 from crosscohort.models import catalogue
 from crosscohort.models.preparation import Preparation, learnable_levels
 from crosscohort.models.recipe import Recipe
+from crosscohort.tables.abundance import holds_read_counts
 from crosscohort.tables.dataset import Dataset
 
 PREPARING = ("impute", "relative", "min_prevalence", "transform", "pseudocount")
@@ -75,6 +76,9 @@ class Features(BaseEstimator):
         if "reads" in data.blocks and "reads" in X:
             raise UserError(f"{recipe.title} cannot read sequences: add `represent`.")
         self.preparation_ = Preparation.of(recipe, scale=needs == "scaled" or bool(recipe.pca))
+        # The blend and a user's pipeline take the numbers as they are.
+        if recipe.relative is None and needs not in ("with_gaps", "unscaled"):
+            self.preparation_.relative = holds_read_counts(X)
         matrix = self.preparation_.fit_transform(X)
         self.names_, self.origins_ = self.preparation_.names_, self.preparation_.origins_
         if recipe.batch:

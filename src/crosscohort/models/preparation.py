@@ -58,7 +58,7 @@ class Preparation(BaseEstimator):
         return cls(
             impute=recipe.impute,
             method=recipe.transform,
-            relative=recipe.relative,
+            relative=bool(recipe.relative),
             min_prevalence=recipe.min_prevalence,
             pseudocount=recipe.pseudocount,
             scale=scale,

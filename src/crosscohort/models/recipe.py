@@ -51,8 +51,9 @@ class Recipe(Settings):
     """A learned representation, such as `{name: cluster_profiles}` with its arguments."""
     impute: Literal["median", "knn"] = "median"
     """How missing numbers are filled."""
-    relative: bool = False
-    """Turn each row's taxa into fractions, and leave columns such as age untransformed."""
+    relative: bool | None = None
+    """Turn each row's taxa into fractions, and leave columns such as age untransformed. By
+    default, whole counts of named taxa are, or the model would learn the depth of sequencing."""
     min_prevalence: float = Field(default=0.0, ge=0, le=1)
     """Drop abundances that are above zero in less than this share of training rows."""
     transform: Literal["raw", "log", "sqrt", "clr", "presence"] = "raw"

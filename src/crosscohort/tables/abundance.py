@@ -16,6 +16,7 @@ _COVARIATE = re.compile(
 _TAXON = re.compile(r"\b[dkpcofgst]__|^(z?otu|asv|sgb|ncbi|taxon)[ _.-]?\d", re.IGNORECASE)
 _REMAINDER = re.compile(r"unassigned|unclassified|unknown|others?$", re.IGNORECASE)
 _NEARLY_ALL, _MOST_COVARIATES, _FEWEST_TAXA, _WIDE = 0.9, 20, 10, 200
+_FEWEST_READS = 100
 
 
 def taxon_columns(frame: pd.DataFrame) -> list[str]:
@@ -37,6 +38,15 @@ def abundance_columns(frame: pd.DataFrame) -> list[str]:
     if not _are_amounts(values[:, taxa]):
         taxa &= np.array([bool(_TAXON.search(name)) for name in names], dtype=bool)
     return list(numbers.columns[taxa])
+
+
+def holds_read_counts(frame: pd.DataFrame) -> bool:
+    """Whether most columns are named as taxa, and hold whole numbers of reads."""
+    named = frame.loc[:, [bool(_TAXON.search(str(name))) for name in frame.columns]]
+    counts = named.head(200).select_dtypes("number").to_numpy(dtype=float, na_value=0.0)
+    if counts.shape[1] <= max(2, frame.shape[1] / 2) or (counts < 0).any() or (counts % 1).any():
+        return False
+    return bool(np.median(counts.sum(axis=1)) > _FEWEST_READS)
 
 
 def _values_and_names(numbers: pd.DataFrame) -> tuple[np.ndarray, list[str]]:

@@ -71,7 +71,7 @@ def depth_by_class(counts: pd.DataFrame, positive: np.ndarray) -> list[str]:
     auc = 0.5 + abs(test.statistic / (positive.sum() * (~positive).sum()) - 0.5)
     note = (
         f"A row's total count alone tells the classes apart (AUC {auc:.2f}). A model of the raw "
-        "counts can learn this depth; one of fractions (--preset microbiome) cannot."
+        "counts would learn this depth, so counts of taxa should be modelled as fractions."
     )
     return [note] if auc >= 0.65 and test.pvalue < FALSE_ALARMS else []
 

@@ -9,6 +9,7 @@ from crosscohort.models.fusion.blocks import PreparedBlocks
 from crosscohort.models.preparation import Preparation
 from crosscohort.report.plots import interval_plot, new_axes
 from crosscohort.report.style import GREY, cue, short
+from crosscohort.tables.abundance import abundance_columns
 from crosscohort.tables.dataset import Dataset
 
 
@@ -37,6 +38,9 @@ def standardised(data: Dataset, model: object) -> np.ndarray:
         own = {block: steps.get(block, {}) for block in data.blocks}
         prepared = PreparedBlocks.fit(data.blocks, own, data.features, scale=True)
         return np.hstack(list(prepared.transform(data.features).values()))
+    # The blend takes the logarithms of abundances itself, as the preset's steps do.
+    if recipe.name == "blend" and abundance_columns(data.features):
+        recipe = as_recipe("microbiome")
     preparation = Preparation.of(recipe.voters()[0], scale=True)
     if preparation.keep_gaps:
         preparation.set_params(impute="median", keep_gaps=False)
