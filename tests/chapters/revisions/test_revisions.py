@@ -7,9 +7,11 @@ import yaml
 import crosscohort as cc
 from crosscohort.book.runner import run_studies
 from crosscohort.chapters.revisions.requirements import check
+from crosscohort.chapters.revisions.revise import with_predictors
+from crosscohort.chapters.revisions.settings import Revision
 from crosscohort.parameters import Parameters
 from tests.chapters.cells import RIDGE, STUDY, run_cells
-from tests.samples import NAMES, cohort_frame, dataset
+from tests.samples import NAMES, cohort_frame, dataset, study_of
 
 REVISIONS = {
     "Without one": {"drop_cohorts": ["simulated 2"]},
@@ -102,3 +104,9 @@ def test_adding_a_revision_runs_nothing_else_and_changes_nothing_else(frame, tmp
     assert run(revisions={"A": REVISIONS["Without one"]}) == (["16_revisions"], files, tasks)
     assert len(set(out.glob(".cache/**/*.npz")) - folds) == 3  # The revision's folds alone.
     assert run(revisions={"A": REVISIONS["Women"]}) == (["16_revisions"], files, tasks)
+
+
+def test_an_existing_test_can_be_added_to_the_predictors(frame, tmp_path):
+    task = study_of(frame, tmp_path, against=["marker"]).task()
+    _, data = with_predictors(Revision(add=["marker"]), task, task.model, task.data)
+    assert list(data.features) == [*task.data.features, "marker"]

@@ -121,7 +121,8 @@ def with_predictors(
         for names in (revision.predictors, revision.add, revision.without)
     )
     if new := [name for name in dict.fromkeys(chosen + added) if name not in data.features]:
-        asked = {"predictors": [*task.data.features, *new], "exclude": [], "describe": []}
+        asked: dict[str, Any] = {"exclude": [], "describe": [], "against": []}
+        asked["predictors"] = [*task.data.features, *new]
         wider = Task(task.study, task.name, task.spec.model_copy(update=asked)).data.features
         if refused := [name for name in new if name not in wider]:
             raise UserError(f"{listing(refused)} cannot be a predictor; see `allow`.")

@@ -42,7 +42,7 @@ class Revision(Settings):
     predictors: Names = []
     """Columns, blocks or patterns to use in place of the model's own."""
     add: Names = []
-    """Further predictors, which the study may exclude or use only to describe people."""
+    """Further predictors, which may be under the study's `exclude`, `describe` or `against`."""
     without: Names = []
     """Predictors to drop."""
 
