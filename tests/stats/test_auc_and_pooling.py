@@ -7,7 +7,7 @@ from scipy.stats import norm
 from sklearn import metrics as oracle
 
 from crosscohort.stats import metrics
-from crosscohort.stats.auc import auc, delong
+from crosscohort.stats.auc import Estimate, auc, delong
 from crosscohort.stats.bootstrap import bootstrap, resamples, weighted_auc
 from crosscohort.stats.measures import of_calls
 from crosscohort.stats.pooling import pool_aucs, pool_differences
@@ -103,3 +103,9 @@ def test_many_cohorts_with_few_cases_pool_without_bias():
     ]
     assert np.mean([run.value for run in runs]) == pytest.approx(truth, abs=0.012)
     assert sum(run.low < truth < run.high for run in runs) >= 91
+
+
+def test_a_small_loss_keeps_its_sign():
+    assert f"{Estimate(0.077, -0.00038, 0.154):+.3f}" == "+0.077 (-0.000 to +0.154)"
+    assert f"{Estimate(-1e-17):+.3f}" == "+0.000"
+    assert f"{Estimate(-0.00038):.2f}" == "0.00"

@@ -226,7 +226,7 @@ def optimism(random: HeldOut, sound: HeldOut, cohort: str) -> str:
     if np.isfinite(gap.by_split):
         sentences.append(
             f"Measured in the same way, the {name} is {like:.3f} under a random split and "
-            f"{held:.3f} held out, so the split itself changes it by {gap.by_split:+z.3f}."
+            f"{held:.3f} held out, so the split itself changes it by {gap.by_split:+.3f}."
         )
     if abs(gap.by_measure) >= 0.005:
         sentences.append(

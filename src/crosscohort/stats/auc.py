@@ -30,7 +30,9 @@ class Estimate(NamedTuple):
     def __format__(self, spec: str) -> str:
         if np.isnan(self.value):
             return "not estimable"
-        value, low, high = (format(number, (spec or ".2f").replace(".", "z.")) for number in self)
+        # A plus sign claims a direction, so under it a small loss must not round to +0.000.
+        spec = spec if "+" in spec else (spec or ".2f").replace(".", "z.")
+        value, low, high = (format(round(number, 12) + 0.0, spec) for number in self)
         return value if np.isnan(self.low) else f"{value} ({low} to {high})"
 
     def __str__(self) -> str:
