@@ -132,6 +132,7 @@ parts:
       title: Which CpGs differ between the groups?
 - caption: Manual
   chapters:
+  - file: book/manual/worked-example
   - file: book/manual/own-data
     sections:
     - file: book/manual/outcomes
@@ -144,6 +145,7 @@ parts:
     sections:
     - file: book/manual/serve
   - file: book/manual/validate
+  - file: book/manual/chapters
   - file: book/manual/parameters
   - file: book/manual/commands
   - file: book/manual/python
