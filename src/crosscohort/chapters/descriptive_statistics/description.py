@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from crosscohort.engine.model import as_recipe
 from crosscohort.models.fusion.blocks import PreparedBlocks
 from crosscohort.models.preparation import Preparation
+from crosscohort.models.presets import with_steps_stated
 from crosscohort.report.plots import interval_plot, new_axes
 from crosscohort.report.style import GREY, cue, short
-from crosscohort.tables.abundance import abundance_columns
 from crosscohort.tables.dataset import Dataset
 
 
@@ -33,14 +33,11 @@ def standardised(data: Dataset, model: object) -> np.ndarray:
     --------
     >>> PCA(2).fit_transform(standardised(data, chapter.task.model))
     """
-    recipe = as_recipe(model)
+    recipe = with_steps_stated(as_recipe(model), data)
     if steps := recipe.params.get("preparation"):
         own = {block: steps.get(block, {}) for block in data.blocks}
         prepared = PreparedBlocks.fit(data.blocks, own, data.features, scale=True)
         return np.hstack(list(prepared.transform(data.features).values()))
-    # The blend takes the logarithms of abundances itself, as the preset's steps do.
-    if recipe.name == "blend" and abundance_columns(data.features):
-        recipe = as_recipe("microbiome")
     preparation = Preparation.of(recipe.voters()[0], scale=True)
     if preparation.keep_gaps:
         preparation.set_params(impute="median", keep_gaps=False)

@@ -13,6 +13,7 @@ from crosscohort.engine.model import CohortModel, as_estimator, as_recipe
 from crosscohort.engine.outcomes import outcome_of
 from crosscohort.engine.validation import cross_validate
 from crosscohort.models.features import PREPARING
+from crosscohort.models.presets import with_steps_stated
 from crosscohort.models.recipe import Recipe
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.guards import outcome_scores
@@ -40,7 +41,7 @@ def ridge_like(model: Any, data: Dataset) -> CohortModel:
     --------
     >>> cross_validate(ridge_like(model, data), data)
     """
-    recipe = as_recipe(model)
+    recipe = with_steps_stated(as_recipe(model), data)
     kept = {key: getattr(recipe, key) for key in ("columns", "represent", "weights", *PREPARING)}
     width = (data.select(recipe.columns) if recipe.columns else data).features.shape[1]
     penalty = {"C": 1 / width} if data.classes else {"alpha": width}
