@@ -30,7 +30,9 @@ def blocks(page):
 
 
 def options_of(command):
-    return {name for option in COMMANDS[command].params for name in option.opts}
+    return {
+        name for option in COMMANDS[command].params for name in option.opts + option.secondary_opts
+    }
 
 
 def command_lines(script):
@@ -72,7 +74,7 @@ def in_place_of_run(names):
 
 def run_line(words, *, with_kernels):
     """Returns what was printed."""
-    if words[0] == "./run_all.sh" and words[1:2] != ["test"]:
+    if words[0] == "./run_all.sh" and words[1:2] not in (["test"], ["setup"]):
         words = ["crosscohort", "run", *words[1:]]
     if words[0] == "papermill":
         assert (ROOT / words[1]).is_file() and (ROOT / words[words.index("-f") + 1]).is_file()
@@ -120,7 +122,7 @@ def run_page(page, *, with_kernels=False):
             elif language == "text":
                 quoted.append((text, printed))
             else:
-                assert language in ("pycon", "{raw} html"), f"Name the language of {text!r}"
+                assert language.startswith(("pycon", "{")), f"Name the language of {text!r}"
     finally:
         plt.close("all")
         Engine._current = engine

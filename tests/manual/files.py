@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from crosscohort import evaluate
 from crosscohort.datasets import loris
 from crosscohort.datasets.insulin.twin import simulate_participants
 from tests.methylation_files import random_betas
@@ -69,6 +70,7 @@ def write_examples(folder):
     write_sheets(by_site, folder / "sites.xlsx")
     study = {"format": 2, "name": "my", "data": {"path": "samples.csv"}} | ROLES
     (folder / "my.yml").write_text(yaml.safe_dump({"study": study}))
+    evaluate(table, **ROLES, exclude=["marker"], jobs=1).save(folder / "model")
     (folder / "reads").mkdir()
     reads = ["".join(bases) for bases in rng.choice(list("ACGT"), (2000, 20))]
     records = "".join(f"@read\n{read}\n+\n{'I' * 20}\n" for read in reads)

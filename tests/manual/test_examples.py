@@ -27,8 +27,11 @@ def in_a_copy(files, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.stem)
 def test_a_pages_examples_work(page):
-    if any("crosscohort init" in text for _, text in blocks(page)):
+    commands = str(blocks(page))
+    if "crosscohort init" in commands:
         Path("my.yml").unlink()
+    if "--save-model" in commands or ".save(" in commands:
+        shutil.rmtree("model")
     run_page(page)
 
 

@@ -37,7 +37,8 @@ def test_options_and_notebooks_exist(page):
     text, options = prose(page), {"--help"}.union(*map(options_of, COMMANDS))
     for command, rest in re.findall(r"`crosscohort ([a-z]+)([^`]*)`", text):
         assert set(re.findall(r"--[a-z-]+", rest)) <= options_of(command), rest
-    assert set(re.findall(r"`(--[a-z-]+)", text)) <= options
+    if page.stem != "benchmarks":  # It names other programs' options.
+        assert set(re.findall(r"`(--[a-z-]+)", text)) <= options
     assert set(re.findall(r"`(\d\d_[a-z_]+)`", text)) <= set(resources.notebooks())
     assert not re.search(r"(?i)\bchapters?\s+\d", text), "The site shows no chapter numbers"
 

@@ -17,7 +17,7 @@ Results = Mapping[str, Sequence[HeldOut]]
 
 
 class Page(chapter.Page):
-    """Chapter 10's bookkeeping: a method for each section, which takes that section's results.
+    """The chapter's bookkeeping: a method for each section, which takes that section's results.
 
     Parameters
     ----------

@@ -17,7 +17,7 @@ MOST_FILES_NAMED = 12
 
 
 class Page(chapter.Page):
-    """Chapter 01's bookkeeping: a method for each section, which takes that section's results.
+    """The chapter's bookkeeping: a method for each section, which takes that section's results.
 
     Parameters
     ----------

@@ -17,7 +17,7 @@ from crosscohort.tables.dataset import Dataset
 
 
 class Page(chapter.Page):
-    """Chapter 02's bookkeeping: a method for each section, which takes that section's results.
+    """The chapter's bookkeeping: a method for each section, which takes that section's results.
 
     Parameters
     ----------

@@ -30,7 +30,7 @@ PERCENTILES = np.arange(2, 100, 2)
 
 
 class Page(chapter.Page):
-    """Chapter 08's bookkeeping: a method for each section, which takes that section's results.
+    """The chapter's bookkeeping: a method for each section, which takes that section's results.
 
     Parameters
     ----------

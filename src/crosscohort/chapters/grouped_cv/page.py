@@ -23,7 +23,7 @@ from crosscohort.study import Task
 
 
 class Page(chapter.Page):
-    """Chapter 03's bookkeeping: a method for each section, which takes that section's results.
+    """The chapter's bookkeeping: a method for each section, which takes that section's results.
 
     Parameters
     ----------

@@ -50,7 +50,7 @@ MARKER_COLUMNS = {
 
 
 class Page(chapter.Page):
-    """Chapter 12's bookkeeping: a method for each section, which takes that section's results.
+    """The chapter's bookkeeping: a method for each section, which takes that section's results.
 
     Parameters
     ----------

@@ -24,7 +24,7 @@ from crosscohort.validation.result import Validation
 
 
 class Page(chapter.Page):
-    """Chapter 15's bookkeeping: a method for each section, which takes that section's results.
+    """The chapter's bookkeeping: a method for each section, which takes that section's results.
 
     Parameters
     ----------

@@ -27,7 +27,7 @@ STRONG_CORRELATION = 0.7
 
 
 class Page(chapter.Page):
-    """Chapter 07's bookkeeping: a method for each section, which takes that section's results.
+    """The chapter's bookkeeping: a method for each section, which takes that section's results.
 
     Parameters
     ----------
