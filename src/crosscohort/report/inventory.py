@@ -118,6 +118,8 @@ def sample(data: Dataset) -> str:
     text = words.count(len(data), "row")
     if data.classes or data.kind == "time":
         sizes = outcome_groups(data).value_counts(sort=False)
-        text += f" ({words.joined(f'{size:,} {name}' for name, size in sizes.items())})"
+        names = [words.class_name(data, at) for at in range(len(data.classes))] or sizes.index
+        parts = [f"{size:,} {name}" for name, size in zip(names, sizes, strict=True)]
+        text += f" ({words.joined(parts)})"
     people = f"{len(np.unique(data.subject)):,} people in " if data.subjects_repeat else ""
     return f"{text} from {people}{words.count(len(data.cohorts), data.cohort_word)}"

@@ -12,6 +12,7 @@ from crosscohort.engine.held_out import HeldOut
 from crosscohort.engine.summary import MIXED
 from crosscohort.stats.auc import Estimate
 from crosscohort.stats.measures import RATIO, SLOPE
+from crosscohort.tables.dataset import Dataset
 
 
 def plural(word: str) -> str:
@@ -30,6 +31,13 @@ def joined(items: Iterable[object]) -> str:
     """`a, b and c`."""
     *first, last = [str(item) for item in items] or [""]
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def class_name(data: Dataset, at: int = -1) -> str:
+    """A class in a sentence; by default the positive one. A code such as 1 needs its column."""
+    name = data.classes[at]
+    is_code = re.fullmatch(r"(?i)-?[\d.]+|true|false|yes|no", name)
+    return f"“{data.outcome_name} = {name}”" if is_code else name
 
 
 def sentence_case(text: str) -> str:

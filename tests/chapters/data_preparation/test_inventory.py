@@ -8,7 +8,7 @@ from crosscohort.chapters.data_preparation.outliers import odd_cohort
 from crosscohort.chapters.data_preparation.page import sources
 from crosscohort.datasets import registry
 from crosscohort.datasets.insulin.nhanes import DEMOGRAPHICS_1999
-from crosscohort.report.inventory import named_cohorts, thirds
+from crosscohort.report.inventory import named_cohorts, sample, thirds
 from crosscohort.tables.table import Context
 from tests.samples import cohort_frame, dataset
 
@@ -41,3 +41,11 @@ def test_thirds_are_named_by_their_true_cuts_and_kept_in_order():
         ("over 2006, up to 2010", 40),
         ("over 2010", 40),
     ]
+
+
+def test_a_class_that_is_a_code_is_named_with_its_column():
+    frame = cohort_frame()
+    cases = (frame["label"] == "case").sum()
+    assert f"{cases} case)" in sample(dataset(frame))
+    coded = frame.assign(label=(frame["label"] == "case").astype(int))
+    assert f"{cases} “label = 1”)" in sample(dataset(coded, positive=1))

@@ -57,7 +57,7 @@ class Page(chapter.Page):
         if not (data.classes or data.kind == "time"):
             subject = f"Rows in the highest group of {data.outcome_name} make up"
         elif data.classes:
-            subject = f"The {data.classes[-1]} class makes up"
+            subject = f"The {words.class_name(data)} class makes up"
         else:
             subject = "Rows with the event make up"
         last = groups == groups.cat.categories[-1]

@@ -38,7 +38,8 @@ class Page(chapter.Page):
         self.chapter.table("table-1", for_the_page(tested), caption, digits=3, first=first)
         notes = []
         if people.binary:
-            notes.append(f"An AUC above 0.5 means higher values in the {people.classes[1]} class.")
+            positive = words.class_name(people)
+            notes.append(f"An AUC above 0.5 means higher values in the {positive} class.")
         elif not people.classes:
             more = "sooner events" if people.kind == "time" else f"a higher {people.outcome_name}"
             notes.append(f"A positive correlation means that higher values go with {more}.")

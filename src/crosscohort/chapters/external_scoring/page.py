@@ -121,7 +121,8 @@ class Page(chapter.Page):
             positive = development.data.classes[1]
             called = (scores.table["class"].dropna() == positive).mean()
             self.chapter.fact("external_called_share", called)
-            caption += f" {called:.0%} reach the model's threshold, and are called {positive}."
+            name = words.class_name(development.data)
+            caption += f" {called:.0%} reach the model's threshold, and are called {name}."
         self.chapter.figure("probabilities", ax, shares.rename_axis("From"), caption)
 
     def marker(

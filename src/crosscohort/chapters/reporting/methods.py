@@ -115,7 +115,7 @@ def threshold(result: HeldOut) -> str:
         return f"{by}Three risk groups were cut at the tertiles of each training fold."
     if not data.binary:
         return "Each row was given its most probable class."
-    opening = f"Rows were called {data.classes[1]} from"
+    opening = f"Rows were called {words.class_name(data)} from"
     if not isinstance(rule, str):
         return f"{opening} a probability of {rule:g}."
     chosen = result.noted("threshold")

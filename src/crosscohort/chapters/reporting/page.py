@@ -103,7 +103,7 @@ class Page(chapter.Page):
             )
             return
         if data.binary:
-            caption = f"The cases are {data.classes[1]}."
+            caption = f"The cases are {words.class_name(data)}."
         else:
             caption = f"A case has the event by {data.horizon:g}, in the unit of {data.time_name}."
         if held_out.within_cohorts:

@@ -268,7 +268,7 @@ class Page(chapter.Page):
 def _target(explained: Explained) -> str:
     data = explained.held_out.data
     if data.classes:
-        return data.classes[-1]
+        return words.class_name(data)
     return "an earlier event" if data.kind == "time" else f"a higher {short(data.outcome_name, 24)}"
 
 
