@@ -1,6 +1,7 @@
 """Running a notebook's cells in this process, which is quicker than in a kernel."""
 
 import json
+from contextlib import suppress
 from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
@@ -10,20 +11,27 @@ from crosscohort.engine.loop import Engine
 from tests.live import cells, edited
 
 
-def run_notebook(name, study, folder, *edits, **parameters):
-    """Its variables, with its `facts` and `answer`. Each edit is (old text, new text)."""
-    places = {"folder": str(folder), "output": str(folder / "runs")}
-    code = cells(name, **{"study": study, "quick": True, "offline": True} | places | parameters)
+def run(name, *edits, **parameters):
+    """The notebook's variables after its last cell. Each edit is (old text, new text)."""
+    code = cells(name, **{"offline": True} | parameters)
     for old, new in edits:
         code = edited(code, old, new)
-    variables = {}
+    variables, engine = {}, Engine._current
     try:
-        with threadpool_limits(1):
+        # SystemExit is how a chapter ends early.
+        with threadpool_limits(1), suppress(SystemExit):
             for cell in code:
                 exec(cell, variables)
                 plt.close("all")
     finally:
-        Engine._current = None
-    summary = json.loads((variables["chapter"].study.folder / "summary.json").read_bytes())
-    found = {"facts": summary["facts"], "answer": summary["answers"][name]}
-    return SimpleNamespace(**variables | found)
+        Engine._current = engine
+    return SimpleNamespace(**variables)
+
+
+def run_notebook(name, study, folder, *edits, **parameters):
+    """A quick run of a study in a folder, with its `facts` and `answer` among the variables."""
+    places = {"folder": str(folder), "output": str(folder / "runs")}
+    notebook = run(name, *edits, **{"study": study, "quick": True} | places | parameters)
+    summary = json.loads((notebook.chapter.study.folder / "summary.json").read_bytes())
+    notebook.facts, notebook.answer = summary["facts"], summary["answers"][name]
+    return notebook

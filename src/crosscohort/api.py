@@ -269,8 +269,7 @@ def evaluate(
     roles |= {"continuous": continuous, "time": time, "event": event, "horizon": horizon}
     parsed = make_design(roles | {"id": id, "exclude": exclude} | design, model, preset)
     text = parsed.text_columns | conversion.old_names(parsed.text_columns)
-    table = Table.of(tidy_frame(frame, text=text, numeric=(), form=form))
-    table.attachments["forms"] = dict.fromkeys(table.frame.columns, form)
+    table = Table.of(tidy_frame(frame, text=text, numeric=(), form=form), form)
     run = {"seed": seed, "jobs": jobs, "device": device}
     return evaluate_table(conversion.apply(table), parsed, prevalence, metrics, **run)
 

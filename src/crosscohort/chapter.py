@@ -183,7 +183,7 @@ class Chapter:
 
     def save_table(self, name: str, frame: pd.DataFrame) -> None:
         """Save aggregates that a cell has already shown. A named index becomes a column."""
-        self._write_frame(spelt_out(_with_index(frame)), "tables", name)
+        self.write_table("tables", name, spelt_out(_with_index(frame)))
 
     def figure(
         self,
@@ -198,8 +198,7 @@ class Chapter:
 
         Numbers with a row per person are `row_level`, and stay out of the site.
         """
-        figure = drawn if isinstance(drawn, Figure) else drawn.get_figure()
-        assert isinstance(figure, Figure)
+        figure = style.figure_of(drawn)
         self.write("figures", f"{name}.png", self._figures.picture(figure))
         self.write("figures", f"{name}.svg", style.svg(figure))
         if self.study.spec.journal_figures:
@@ -210,14 +209,14 @@ class Chapter:
             self.rows(name, numbers)
             markup = html.figure_caption(title, caption)
         else:
-            path = self._write_frame(_rounded(spelt_out(numbers)), "figures", name)
+            path = self.write_table("figures", name, _rounded(spelt_out(numbers)))
             markup = html.figure_caption(title, caption, path.name, path.read_bytes())
         brief = not row_level and len(numbers) <= MOST_FIGURE_ROWS_RECORDED
         self._show(markup, title=title, caption=caption, figure=_values(numbers) if brief else None)
 
     def rows(self, name: str, frame: pd.DataFrame) -> None:
         """Save a table with a row per person. It is never shown."""
-        self._write_frame(frame, "row_level", name)
+        self.write_table("row_level", name, frame)
 
     def export(self, tables: Mapping[str, pd.DataFrame], *, methods: str) -> None:
         """Save a paper's tables as one workbook and as LaTeX, and its methods as text."""
@@ -234,11 +233,8 @@ class Chapter:
         """Save any file under `figures`, `tables` or `row_level`."""
         self._outputs.write_bytes(self.path(kind, name), content, self.name)
 
-    def write_table(self, kind: str, name: str, frame: pd.DataFrame) -> None:
+    def write_table(self, kind: str, name: str, frame: pd.DataFrame) -> Path:
         """Save a table that is too long to show, in a folder of its own such as `probes`."""
-        self._write_frame(frame, kind, name)
-
-    def _write_frame(self, frame: pd.DataFrame, kind: str, name: str) -> Path:
         with self._outputs.writing(path := self.path(kind, f"{name}.csv"), self.name) as scratch:
             write_frame(frame, scratch)
         return path

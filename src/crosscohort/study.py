@@ -1,6 +1,6 @@
 """A parameter file brought to life: its tables, datasets, folds and results, made on demand."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -19,14 +19,14 @@ from crosscohort.engine.loop import Engine, Job, Probe
 from crosscohort.engine.model import CohortModel, as_estimator, as_recipe
 from crosscohort.engine.outcomes import outcome_of
 from crosscohort.engine.plan import checked_plan
-from crosscohort.errors import DataUnavailable, UserError, unknown
+from crosscohort.errors import DataUnavailable, UserError
 from crosscohort.models.recipe import Recipe
 from crosscohort.parameters import REVISIONS, Parameters, StudySpec
 from crosscohort.tables.build import build_dataset
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.formats.grid import Form
 from crosscohort.tables.frames import tidy_frame
-from crosscohort.tables.labels import match_columns
+from crosscohort.tables.labels import named_columns
 from crosscohort.tables.privacy import shareable_columns
 from crosscohort.tables.table import Context, Table
 
@@ -151,9 +151,8 @@ class Study:
         module, options = reader_options(data)
         if self._frame is not None and data.get("path") == IN_MEMORY:
             form = Form.parse({key: data[key] for key in data if key != "path"})
-            table = Table.of(tidy_frame(self._frame, text=self.context.text, numeric=(), form=form))
-            table.attachments["forms"] = dict.fromkeys(table.frame.columns, form)
-            return table
+            frame = tidy_frame(self._frame, text=self.context.text, numeric=(), form=form)
+            return Table.of(frame, form)
         with self.engine.workers.cluster():
             simulated = self.simulated
             return module.simulate(options) if simulated else module.read(options, self.context)
@@ -164,6 +163,9 @@ class Study:
         if name not in self._tasks:
             self._tasks[name] = Task(self, name, self.spec.task(name))
         return self._tasks[name]
+
+    def named_tasks(self, names: Sequence[str]) -> list["Task"]:
+        return [self.task(name) for name in names] or [self.task()]
 
     @property
     def tasks(self) -> list["Task"]:
@@ -223,7 +225,7 @@ class Task:
             for name in (*other.outcome_columns, other.subject, other.id, other.split.column)
         }
         reserved.add(self.study.spec.cohort)
-        self._spelt(self.spec.describe)
+        named_columns(self.spec.describe, self.table.frame.columns)
         data = build_dataset(self.table, self.spec, reserved=set(filter(None, reserved)))
         title = f"Time to {data.outcome_name}" if data.kind == "time" else data.outcome_name
         if data.classes:
@@ -275,10 +277,6 @@ class Task:
         """The folds that `cv` gives `data`."""
         return checked_plan(self.cv, self.data)
 
-    @cached_property
-    def single_plan(self) -> Plan:
-        return checked_plan(self.single_cv, self.data)
-
     def row_numbers(self, index: Iterable[int]) -> pd.Index:
         """Where rows of `table` stood in the file, before its reader dropped any."""
         return self.table.attachments["rows"][list(index)].rename("row")
@@ -291,16 +289,9 @@ class Task:
     def columns(self, names: Iterable[str], data: Dataset | None = None) -> pd.DataFrame:
         """Columns of the table, for the rows of `data`. Levels of under five people are merged."""
         data = self.data if data is None else data
-        chosen = self.table.frame[self._spelt(names)].iloc[data.features.index]
+        frame = self.table.frame
+        chosen = frame[named_columns(names, frame.columns)].iloc[data.features.index]
         return shareable_columns(chosen, data.subject)
-
-    def _spelt(self, names: Iterable[str]) -> list[str]:
-        """As the table spells them, each once."""
-        names, columns = list(names), self.table.frame.columns
-        found = match_columns(names, columns)
-        for name in set(names) - set(found):
-            raise unknown("column", name, columns)
-        return list(dict.fromkeys(found.values()))
 
     @property
     def recipes(self) -> list[Recipe]:

@@ -19,7 +19,7 @@ from crosscohort.tables.build import build_dataset
 from crosscohort.tables.formats import delimited
 from crosscohort.tables.formats.grid import Form
 from crosscohort.tables.frames import read_frame, read_samples, typed
-from crosscohort.tables.matching import match_samples
+from crosscohort.tables.matching import find_samples
 from crosscohort.tables.readers import reader
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Context
@@ -149,10 +149,20 @@ def test_bytes_in_place_of_text_are_a_clear_error(tmp_path):
 
 def test_a_longer_name_is_not_a_suffix_when_others_match_as_they_are():
     sheet = pd.DataFrame({"id": ["S1", "S2", "S3", "S10"]})
-    assert match_samples(sheet, ["S10", "S2", "S1_b"]).rows.tolist() == [-1, 1, -1, 0]
-    assert match_samples(sheet, ["S10.txt", "S2.txt", "S1.txt"]).rows.tolist() == [2, 1, -1, 0]
+    assert find_samples(sheet, {"header": ["S10", "S2", "S1_b"]}, None).rows.tolist() == [
+        -1,
+        1,
+        -1,
+        0,
+    ]
+    assert find_samples(sheet, {"header": ["S10.txt", "S2.txt", "S1.txt"]}, None).rows.tolist() == [
+        2,
+        1,
+        -1,
+        0,
+    ]
     with pytest.raises(UserError, match="'S1', 'S2'.*'S1_R1', 'S1_R2'"):
-        match_samples(sheet, ["S1_R1", "S1_R2"])
+        find_samples(sheet, {"header": ["S1_R1", "S1_R2"]}, None)
 
 
 def test_an_illumina_sheet_names_arrays_in_two_columns(tmp_path):
@@ -160,7 +170,7 @@ def test_an_illumina_sheet_names_arrays_in_two_columns(tmp_path):
     above = "[Header],,,\nDate,1,2,3\n\n[Data],,,\nSample_Name,Group,Sentrix_ID,Sentrix_Position\n"
     (path := tmp_path / "sheet.csv").write_text(above + "".join(rows) + "[Notes],,,\na,b\n")
     arrays = [f"X20999000000{at // 2}_R0{at % 2 + 1}C01" for at in (3, 2, 1, 0)]
-    assert match_samples(read_samples(path), arrays).rows.tolist() == [3, 2, 1, 0]
+    assert find_samples(read_samples(path), {"header": arrays}, None).rows.tolist() == [3, 2, 1, 0]
 
 
 CLINIC = pd.DataFrame(

@@ -19,6 +19,12 @@ class Devices(StrEnum):
     cuda = "cuda"
 
 
+class Absent(StrEnum):
+    refuse = "refuse"
+    missing = "missing"
+    zero = "zero"
+
+
 Jobs = Annotated[int | None, Option(min=1, help="Cores to use; by default all.")]
 Device = Annotated[Devices | None, Option(help="Where models are fitted; by default auto.")]
 Seed = Annotated[int | None, Option(min=0, help="Seeds folds, models and resampling.")]
@@ -44,6 +50,9 @@ Prevalence = Annotated[
 Positive = Annotated[list[str] | None, Option(metavar="VALUE", help="The positive class.")]
 Negative = Annotated[
     list[str] | None, Option(metavar="VALUE", help="The negative class, if several are left.")
+]
+Classes = Annotated[
+    list[str] | None, Option("--class", metavar="VALUE", help="One of three or more classes.")
 ]
 Cohort = Annotated[str | None, Option(metavar="COL", help="Each row's study, site or batch.")]
 SingleCohort = Annotated[
@@ -72,6 +81,9 @@ Model = Annotated[
     str | None, Option(metavar="NAME", help="By default, blend: ridge and small trees.")
 ]
 Preset = Annotated[str | None, Option(metavar="NAME", help="A ready-made recipe: microbiome.")]
+IfAbsent = Annotated[
+    Absent, Option(help="If a feature has no column: stop, impute it, or take it as zero.")
+]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook, or an R file's object.")]
 Tables = Annotated[
     list[Path],

@@ -34,9 +34,7 @@ def evaluate(
     specificity: common.Specificity = None,
     prevalence: common.Prevalence = None,
     negative: common.Negative = None,
-    classes: Annotated[
-        list[str] | None, Option("--class", metavar="VALUE", help="One of three or more classes.")
-    ] = None,
+    classes: common.Classes = None,
     predictor: common.Predictor = None,
     allow: common.Allow = None,
     categorical: common.Categorical = None,

@@ -1,4 +1,3 @@
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -6,12 +5,6 @@ from typer import Argument, Option
 
 from crosscohort.cli import common
 from crosscohort.cli.common import console, given
-
-
-class Absent(StrEnum):
-    refuse = "refuse"
-    missing = "missing"
-    zero = "zero"
 
 
 def predict(
@@ -22,9 +15,7 @@ def predict(
         str | None, Option(metavar="COL", help="A column to copy; by default the table's ids.")
     ] = None,
     reasons: Annotated[int, Option(min=0, max=20, help="SHAP reasons to give for each row.")] = 3,
-    absent: Annotated[
-        Absent, Option(help="If a feature has no column: stop, impute it, or take it as zero.")
-    ] = Absent.refuse,
+    absent: common.IfAbsent = common.Absent.refuse,
     sentinel: common.Sentinel = None,
     allow: Annotated[
         list[str] | None,

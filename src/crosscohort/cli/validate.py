@@ -6,7 +6,6 @@ from typer import Option
 
 from crosscohort.cli import common
 from crosscohort.cli.common import console, errors, given, print_table
-from crosscohort.cli.predict import Absent
 from crosscohort.errors import UserError
 
 if TYPE_CHECKING:
@@ -24,9 +23,7 @@ def validate(
     outcome: common.Outcome = None,
     positive: common.Positive = None,
     negative: common.Negative = None,
-    classes: Annotated[
-        list[str] | None, Option("--class", metavar="VALUE", help="One of three or more classes.")
-    ] = None,
+    classes: common.Classes = None,
     continuous: common.Continuous = False,
     time: common.Time = None,
     event: common.Event = None,
@@ -54,9 +51,7 @@ def validate(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a report.")] = None,
     predictions: Annotated[Path | None, Option(help="Write each tested row here.")] = None,
-    absent: Annotated[
-        Absent, Option(help="If a feature has no column: stop, impute it, or take it as zero.")
-    ] = Absent.refuse,
+    absent: common.IfAbsent = common.Absent.refuse,
     allow: Annotated[
         list[str] | None,
         Option(metavar="COL", help="Use a column that seems to have another coding or unit."),

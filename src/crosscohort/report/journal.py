@@ -40,12 +40,10 @@ def journal_files(drawn: Axes | Figure) -> dict[str, bytes]:
     --------
     >>> Path("figure-1.pdf").write_bytes(journal_files(forest_plot(held_out))["double.pdf"])
     """
-    original = drawn if isinstance(drawn, Figure) else drawn.get_figure()
-    assert isinstance(original, Figure)
     files = {}
     # Journals refuse matplotlib's usual Type 3 fonts.
     with mpl.rc_context({"pdf.fonttype": 42}), style.any_script():
-        figure = _without_titles_or_cuts(deepcopy(original))
+        figure = _without_titles_or_cuts(deepcopy(style.figure_of(drawn)))
         for column, width in sorted(COLUMN_MM.items(), key=lambda item: -item[1]):
             if column == "single" and not _fits(figure, width / 25.4):
                 continue

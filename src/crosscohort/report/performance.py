@@ -255,7 +255,7 @@ def diagnostic_plots(held_out: HeldOut) -> list[Axes]:
     >>> roc, calibration = diagnostic_plots(held_out)
     >>> calibration.set(xlim=(0, 1), ylim=(0, 1))
     """
-    plots = _diagnostics(held_out)
+    plots = suitable_plots(held_out)
     rows, columns = (2, 2) if len(plots) > 2 else (1, max(len(plots), 1))
     figure = plt.figure(figsize=(WIDTH, 0.4 + 3 * rows), layout="constrained")
     if not plots:
@@ -266,7 +266,7 @@ def diagnostic_plots(held_out: HeldOut) -> list[Axes]:
     ]
 
 
-def _diagnostics(result: HeldOut) -> list[Callable[[HeldOut, Axes], Axes]]:
+def suitable_plots(result: HeldOut) -> list[Callable[[HeldOut, Axes], Axes]]:
     data, together = result.data, not result.within_cohorts
     suits = {
         roc_plot: bool(data.classes),
@@ -280,7 +280,7 @@ def _diagnostics(result: HeldOut) -> list[Callable[[HeldOut, Axes], Axes]]:
 
 def curve_numbers(result: HeldOut) -> pd.DataFrame:
     """The numbers behind `diagnostic_plots`: a `Panel`, a `Line`, `x` and `y`."""
-    plots, lines = _diagnostics(result), []
+    plots, lines = suitable_plots(result), []
     if roc_plot in plots:
         lines += [("ROC", name, GRID, height) for name, height in _roc_curves(result).items()]
     if survival_plot in plots:

@@ -7,13 +7,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from crosscohort.report.style import BLUE, GREY, WIDTH, short
 from crosscohort.stats.auc import Estimate
 
-# What a drawing function returns: the figure, and the numbers behind it.
-Drawn = tuple[Figure, pd.DataFrame]
 AUC_AXIS = "ROC AUC with 95% interval (dotted: chance)"
 
 
@@ -23,9 +20,9 @@ def estimates_frame(estimates: Mapping[str, Estimate], name: str = "Name") -> pd
     return pd.DataFrame(rows, columns=[name, "Estimate", "Low", "High"])
 
 
-def label_rows(axes: Axes, labels: Collection[object], most: int = 40) -> None:
+def label_rows(axes: Axes, labels: Collection[object]) -> None:
     """Name the rows at heights 0, 1 and so on, from the top."""
-    axes.set_yticks(range(len(labels)), [short(label, most) for label in labels])
+    axes.set_yticks(range(len(labels)), [short(label) for label in labels])
     axes.set_ylim(len(labels) - 0.4, -0.6)
 
 

@@ -26,8 +26,6 @@ DASHES = ("-", "--", "-.", ":")
 HATCHES = ("", "//", "..", "xx")
 WIDTH = 7.2
 TITLE_CHARACTERS = 80
-# Behind a number, so that a dotted line does not run through it.
-CLEARING = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
 # What each label that was cut short stands for. No two names are cut to the same label.
 WHOLE_NAMES: dict[str, str] = {}
 
@@ -84,6 +82,12 @@ def short(label: object, most: int = 40) -> str:
         return text
     cut = f"{text[: most - 8]}…{text[-7:]}"
     return cut if WHOLE_NAMES.setdefault(cut, text) == text else short(text, most + 4)
+
+
+def figure_of(drawn: Axes | Figure) -> Figure:
+    figure = drawn if isinstance(drawn, Figure) else drawn.get_figure()
+    assert isinstance(figure, Figure)
+    return figure
 
 
 def title_of(figure: Figure) -> str:

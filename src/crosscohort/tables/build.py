@@ -14,11 +14,11 @@ from crosscohort.tables.dataset import Dataset, expand, within
 from crosscohort.tables.grid import grid_cells
 from crosscohort.tables.guards import guard, refuse_missing_codes
 from crosscohort.tables.labels import (
-    label_key,
     label_text,
     lookalikes,
     match_columns,
     merge_spellings,
+    named_levels,
 )
 from crosscohort.tables.lineages import other_ranks
 from crosscohort.tables.privacy import common_levels
@@ -63,7 +63,7 @@ def build_dataset(
     rows = replace(rows, flow=table.flow or (("Rows read", len(design)),))
     for name, values in roles.where.items():
         rows = _labelled(rows, name)
-        wanted = _spelt_as_in(rows.frame[name], values)
+        wanted = named_levels(rows.frame[name], values)
         people = rows.frame[person] if (person := roles.subject or roles.id) else None
         shareable = name == roles.cohort or {*wanted} <= {*common_levels(rows.frame[name], people)}
         which = " or ".join(wanted) if shareable else "among the values listed"
@@ -214,14 +214,6 @@ def _labelled(rows: Table, name: str) -> Table:
     return replace(rows, frame=rows.frame.assign(**{name: labels})).note(*notes)
 
 
-def _spelt_as_in(column: pd.Series, values: list[str]) -> list[str]:
-    levels = {label_key(level): level for level in column.dropna().unique()}
-    for value in values:
-        if label_key(value) not in levels:
-            raise unknown(f"{column.name} value", value, levels.values())
-    return [levels[label_key(value)] for value in values]
-
-
 def _check_outcome_keys(roles: Roles) -> None:
     if roles.kind == "time":
         if not (roles.time and roles.event):
@@ -285,10 +277,10 @@ def _classes(rows: Table, name: str, roles: Roles) -> tuple[Table, np.ndarray, t
     column = rows.frame[name]
     levels = sorted(column.unique())
     if len(roles.classes) > 2:
-        groups = [[level] for level in _spelt_as_in(column, roles.classes)]
+        groups = [[level] for level in named_levels(column, roles.classes)]
     elif roles.positive:
-        positive = _spelt_as_in(column, roles.positive)
-        negative = _spelt_as_in(column, roles.negative)
+        positive = named_levels(column, roles.positive)
+        negative = named_levels(column, roles.negative)
         others = [level for level in levels if level not in positive]
         if not others:
             raise UserError(

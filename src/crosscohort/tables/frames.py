@@ -286,7 +286,7 @@ def write_workbook(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
 
 def output_format(path: Path) -> str:
     """The suffix that `write_frame` goes by. Call it before long work, to fail early."""
-    suffix = Path(path.name.removesuffix(".gz")).suffix.lower() or ".csv"
+    suffix = _suffix(path) or ".csv"
     if suffix not in _SEPARATORS and path.suffix.lower() not in (".xlsx", ".parquet"):
         raise UserError(
             f"Cannot write {path.name}: name it .csv, .tsv, .csv.gz, .xlsx or .parquet."

@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from difflib import SequenceMatcher
 from itertools import combinations
 
 import pandas as pd
+
+from crosscohort.errors import unknown
 
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
 # Aa, A/a, AaBb or Wt/wt.
@@ -103,15 +105,34 @@ def match_columns(wanted: Iterable[str], available: Iterable[str]) -> dict[str, 
     wanted, available = list(dict.fromkeys(wanted)), set(available)
     found = {name: name for name in wanted if name in available}
     if len(found) < len(wanted):
-        offered = _by_key(name for name in available if name not in found)
-        for key, names in _by_key(name for name in wanted if name not in found).items():
+        offered = grouped_by(available.difference(found), column_key)
+        lacking = (name for name in wanted if name not in found)
+        for key, names in grouped_by(lacking, column_key).items():
             if len(names) == len(offered[key]) == 1:
                 found[names[0]] = offered[key][0]
     return {name: found[name] for name in wanted if name in found}
 
 
-def _by_key(names: Iterable[str]) -> dict[str, list[str]]:
+def named_columns(names: Iterable[str], available: Collection[str]) -> list[str]:
+    """The columns as the table spells them, each once. Every name must have one."""
+    found = match_columns(names := list(names), available)
+    for name in names:
+        if name not in found:
+            raise unknown("column", name, available)
+    return list(dict.fromkeys(found.values()))
+
+
+def named_levels(column: pd.Series, values: list[str]) -> list[str]:
+    """The values as the column spells them. Each must be in it."""
+    levels = {label_key(level): level for level in column.dropna().unique()}
+    for value in values:
+        if label_key(value) not in levels:
+            raise unknown(f"{column.name} value", value, levels.values())
+    return [levels[label_key(value)] for value in values]
+
+
+def grouped_by(names: Iterable[str], key: Callable[[str], Hashable]) -> dict[Hashable, list[str]]:
     groups = defaultdict(list)
     for name in names:
-        groups[column_key(name)].append(name)
+        groups[key(name)].append(name)
     return groups

@@ -1,7 +1,6 @@
 """Finding a sheet's samples among the names that another file gives them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import permutations
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ import pandas as pd
 
 from crosscohort.errors import UserError, listing
 from crosscohort.tables.formats.grid import is_row_number
-from crosscohort.tables.labels import label_key, label_text
+from crosscohort.tables.labels import grouped_by, label_key, label_text
 
 _MOST_COLUMNS = 40
 
@@ -25,20 +24,16 @@ class Match(NamedTuple):
     notes: list[str]
 
 
-def match_samples(sheet: pd.DataFrame, names: Sequence[str], column: str | None = None) -> Match:
-    """Match by `column`, or else by the first column, or pair of columns, that holds the names."""
-    return find_samples(sheet, {"its samples": names}, column)
-
-
 def find_samples(
     sheet: pd.DataFrame,
     places: Mapping[Any, Sequence[str]],
     column: str | None,
     option: str | None = None,
 ) -> Match:
-    """As `match_samples`, where the names may be in any of several places, the likeliest first.
+    """Match by `column`, or else by the first column, or pair of columns, that holds the names.
 
-    `option` is the user's way to give `column`.
+    The names may be in any of several `places`, the likeliest first. `option` is the user's way to
+    give `column`.
     """
     best = None
     for at, (by, ids) in enumerate(_candidates(sheet, places, column)):
@@ -112,8 +107,8 @@ def match_names(ours: list[str], theirs: list[str]) -> tuple[dict[str, str], int
 
     def pair_by(our_key: Callable[[str], Hashable], their_key: Callable[[str], Hashable]) -> dict:
         taken = set(pairs.values())
-        left = _groups([name for name in ours if name and name not in pairs], our_key)
-        right = _groups([name for name in theirs if name and name not in taken], their_key)
+        left = grouped_by([name for name in ours if name and name not in pairs], our_key)
+        right = grouped_by([name for name in theirs if name and name not in taken], their_key)
         shared = (key for key in left.keys() & right.keys() if key)
         return {left[key][0]: right[key][0] for key in shared if len(left[key] + right[key]) == 2}
 
@@ -128,13 +123,6 @@ def match_names(ours: list[str], theirs: list[str]) -> tuple[dict[str, str], int
     if len(suffixed) > len(pairs):
         pairs |= suffixed
     return pairs, len(pairs) - plainly
-
-
-def _groups(names: list[str], key: Callable[[str], Hashable]) -> dict[Hashable, list[str]]:
-    groups = defaultdict(list)
-    for name in names:
-        groups[key(name)].append(name)
-    return groups
 
 
 def _words(name: str) -> tuple[str, ...]:

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from crosscohort.errors import UserError, unknown
+from crosscohort.errors import UserError
 from crosscohort.tables.dataset import Dataset
 from crosscohort.tables.guards import refuse_missing_codes
-from crosscohort.tables.labels import label_key, match_columns
+from crosscohort.tables.labels import label_key, match_columns, named_columns
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Table
 
@@ -15,8 +15,7 @@ _RESULTS = {"true": 1, "false": 0, "yes": 1, "no": 0, "positive": 1, "negative":
 
 def score_column(table: Table, name: str, roles: Roles, data: Dataset) -> pd.Series:
     """A column's numbers, with a value for each row of `data`."""
-    if (found := match_columns([name], table.frame.columns).get(name)) is None:
-        raise unknown("column", name, table.frame.columns)
+    (found,) = named_columns([name], table.frame.columns)
     if found in table.attachments.get("repeated", ()):
         raise UserError(f"Different columns are named {found!r}. Give each a name of its own.")
     taken = filter(None, [*roles.outcome_columns, roles.cohort, roles.subject, roles.id])

@@ -20,6 +20,7 @@ from crosscohort.cache import (
 from crosscohort.datasets import registry
 from crosscohort.errors import UserError
 from crosscohort.files import user_path
+from crosscohort.tables.formats.grid import Form
 
 PUBLIC = "public:"
 
@@ -40,9 +41,14 @@ class Table:
     """Data that is not a column, such as a beta matrix."""
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> Self:
-        """From `read_frame` or `tidy_frame`, taking over the frame's notes and problems."""
+    def of(cls, frame: pd.DataFrame, form: Form | None = None) -> Self:
+        """From `read_frame` or `tidy_frame`, taking over the frame's notes and problems.
+
+        A saved model reads new tables with the `form` that its columns were read with.
+        """
         attachments, frame.attrs = frame.attrs, {}
+        if form is not None:
+            attachments["forms"] = dict.fromkeys(frame.columns, form)
         return cls(frame, notes=tuple(attachments.pop("notes")), attachments=attachments)
 
     def keep(self, rows: pd.Series | np.ndarray, step: str) -> Self:

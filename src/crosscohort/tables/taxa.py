@@ -50,8 +50,7 @@ def read_profiles(
         if not grid.about:
             raise UserError(f"{path.name} says nothing of its samples. Give a sheet as `samples`.")
         sheet = typed(samples_of(grid), path.name, form, text=context.text, numeric=(), ids=True)
-    table = Table.of(sheet)
-    table.attachments["forms"] = dict.fromkeys(sheet.columns, form)
+    table = Table.of(sheet, form)
     own = own.replace(rank=None)
     profiles = join_features(grid, path.name, sheet, own, column=column, option="`sample_column`")
     if not column:

@@ -8,13 +8,12 @@ import numpy as np
 from crosscohort.errors import UserError, listing
 from crosscohort.saved import SavedModel
 from crosscohort.tables.build import build_dataset
-from crosscohort.tables.dataset import Dataset
+from crosscohort.tables.dataset import KIND_NAMES, Dataset
 from crosscohort.tables.labels import label_key, match_columns
 from crosscohort.tables.roles import Roles
 from crosscohort.tables.table import Table
 
 AnyRoles = TypeVar("AnyRoles", bound=Roles)
-KINDS = {"classes": "classes", "number": "a number", "time": "a time to an event"}
 _PLACEHOLDER = "(no predictor)"
 
 
@@ -40,8 +39,8 @@ def _outcome_of(table: Table, roles: Roles, model: SavedModel) -> dict[str, Any]
     kind = "time" if manifest.time_column else "classes" if manifest.classes else "number"
     if roles.kind not in (kind, "classes") or (kind == "time" and roles.outcome):
         raise UserError(
-            f"The model predicts {KINDS[kind]}. To test it on another kind of outcome, write its "
-            "predictions with `predict`, and validate that column as a `score`."
+            f"The model predicts {KIND_NAMES[kind]}. To test it on another kind of outcome, write "
+            "its predictions with `predict`, and validate that column as a `score`."
         )
     if kind == "time":
         if roles.horizon not in (None, manifest.horizon):

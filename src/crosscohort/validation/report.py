@@ -9,7 +9,6 @@ from typing import NamedTuple
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from crosscohort import __version__, resources
 from crosscohort.chapter import spelt_out
@@ -18,11 +17,9 @@ from crosscohort.errors import UserError
 from crosscohort.files import write_text
 from crosscohort.report import against, html, measures, performance, style, words
 from crosscohort.report.plots import estimates_frame, interval_plot, new_axes
+from crosscohort.stats.benefit import useful_runs
 from crosscohort.tables.frames import write_frame
 from crosscohort.validation.result import Validation
-
-# A net benefit under this share of the cases is no gain.
-LEAST_GAIN = 0.01
 
 
 class Exhibit(NamedTuple):
@@ -48,14 +45,15 @@ def exhibits(validation: Validation) -> Iterator[Exhibit]:
     )
     if not result.scored and result.within_cohorts:
         return
-    if data.classes:
+    suited = performance.suitable_plots(result)
+    if performance.roc_plot in suited:
         numbers = performance.curve_numbers(result).query("Panel == 'ROC'")
         yield Exhibit("roc", performance.roc_plot(result), numbers, words.calls(result))
-    if not result.ranks_only and (data.kind != "time" or data.horizon):
+    if performance.calibration_plot in suited:
         caption = words.calibration(result, data.cohort_word)
         if len(points := calibration_points(result)):
             yield Exhibit("calibration", performance.calibration_plot(result), points, caption)
-    if data.kind == "time" and result.called is not None:
+    if performance.survival_plot in suited:
         caption = "The risk groups were cut in training. All cohorts are drawn together."
         yield Exhibit(
             "survival", performance.survival_plot(result), survival_curves(result), caption
@@ -73,11 +71,10 @@ def exhibits(validation: Validation) -> Iterator[Exhibit]:
 
 def usefulness(benefit: pd.DataFrame) -> str:
     """The widest unbroken range of thresholds at which the model beats both fixed policies."""
-    better = benefit["model"] - benefit["all"].clip(lower=0) > LEAST_GAIN * benefit["all"].max()
-    if not better.any():
+    runs = useful_runs(benefit["model"] - benefit["all"].clip(lower=0), benefit["all"].max())
+    if not runs:
         return "Using it never clearly beats acting on everyone or on no one"
-    stretch = (~better).cumsum()[better]
-    low, high = stretch.index[stretch == stretch.mode()[0]][[0, -1]]
+    low, high = max(runs, key=len)[[0, -1]]
     start = "the lowest examined" if low == benefit.index[0] else f"{low:.0%}"
     end = "the highest examined" if high == benefit.index[-1] else f"{high:.0%}"
     return (
@@ -133,8 +130,7 @@ def write_report(validation: Validation, path: Path) -> None:
     body += ["<h2>Measures</h2>", *(html.table(t, caption) for _, t, caption in tables(validation))]
     body += ["<h2>Figures</h2>"]
     for name, ax, numbers, caption in exhibits(validation):
-        assert isinstance(figure := ax.get_figure(), Figure)
-        style.finish(figure, stamp)
+        style.finish(figure := style.figure_of(ax), stamp)
         picture, heading = style.png(figure), style.title_of(figure)
         plt.close(figure)
         body.append(html.image(picture, heading, caption, name, _csv(numbers)))

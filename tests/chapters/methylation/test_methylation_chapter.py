@@ -15,8 +15,8 @@ from crosscohort.errors import UserError
 from crosscohort.outputs import Outputs
 from crosscohort.parameters import Parameters
 from crosscohort.study import Study
-from tests.in_process import run
 from tests.methylation_files import random_betas, write_exports
+from tests.notebook import run
 
 IDS = [f"{number:03d}" for number in range(30)]
 

@@ -11,7 +11,7 @@ from crosscohort.models.recipe import Recipe
 from crosscohort.parameters import Parameters
 from crosscohort.resources import find_study, read_parameters
 from crosscohort.study import Study
-from tests.in_process import run
+from tests.notebook import run
 
 REFERENCE = Path(__file__).parents[2] / "models/networks/reference"
 CHAPTER = "14_sequence_networks"

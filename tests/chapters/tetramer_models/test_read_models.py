@@ -15,7 +15,7 @@ from crosscohort.errors import UserError
 from crosscohort.parameters import Parameters
 from crosscohort.resources import find_study, read_parameters
 from crosscohort.study import Study
-from tests.in_process import run
+from tests.notebook import run
 
 SMALL = {
     "features": {

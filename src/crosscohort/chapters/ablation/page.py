@@ -42,7 +42,7 @@ class Page(chapter.Page):
     def __init__(self, opened: chapter.Chapter) -> None:
         super().__init__(opened)
         self.settings, self._luck = self.study.spec.ablation, ""
-        named = [self.study.task(name) for name in self.settings.tasks or [self.study.task().name]]
+        named = self.study.named_tasks(self.settings.tasks)
         self._tasks = list(filter(_has_a_score, named))
         unscored = [
             f"{t.title} has one class in each cohort: nothing to compare."

@@ -6,6 +6,6 @@ from crosscohort.study import Study
 
 def check(study: Study) -> None:
     settings = study.spec.ablation
-    for task in map(study.task, settings.tasks or [study.task().name]):
+    for task in study.named_tasks(settings.tasks):
         for changes in settings.variants.values():
             variant_of(settings.model or task.recipe, changes, task.data)

@@ -11,7 +11,7 @@ from crosscohort.chapters.methylation.matrix import PROBE
 from crosscohort.errors import UserError, listing, unknown
 from crosscohort.stats.design import balance, design_matrix
 from crosscohort.tables.build import as_features, as_labels
-from crosscohort.tables.labels import label_key, match_columns
+from crosscohort.tables.labels import label_key, named_columns
 from crosscohort.tables.matching import find_samples
 
 SEX_OR_AGE = re.compile(r"(?<![a-z])(sex|gender|(fe)?male|age(?![a-z]))", re.IGNORECASE)
@@ -145,11 +145,7 @@ class Groups:
         )
 
     def _columns(self, names: Sequence[str]) -> list[str]:
-        found = match_columns(names, self.table.columns)
-        for name in names:
-            if name not in found:
-                raise unknown("column", name, self.table.columns)
-        return list(dict.fromkeys(found[name] for name in names))
+        return named_columns(names, self.table.columns)
 
 
 def _match_arrays(table: pd.DataFrame, id: str, arrays: list[str]) -> tuple[pd.Series, list[str]]:

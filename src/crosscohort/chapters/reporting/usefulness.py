@@ -8,12 +8,11 @@ from crosscohort.engine.held_out import HeldOut
 from crosscohort.report import words
 from crosscohort.report.inventory import thirds
 from crosscohort.stats.auc import Estimate
+from crosscohort.stats.benefit import useful_runs
 from crosscohort.stats.measures import RATIO
 from crosscohort.stats.survival import at_horizon
 
 MOST_SUBGROUPS = 12
-# A net benefit under this share of the cases is no gain.
-LEAST_GAIN = 0.01
 
 
 def decision_rows(held_out: HeldOut, prevalence: float | None = None) -> pd.DataFrame:
@@ -62,8 +61,7 @@ def decision_rows(held_out: HeldOut, prevalence: float | None = None) -> pd.Data
 def useful_thresholds(curve: pd.DataFrame, prevalence: float) -> pd.Index:
     """The widest unbroken run of thresholds at which the first column beats both fixed policies."""
     gain = curve.iloc[:, 0] - curve[["Act on everyone", "Act on no one"]].max(axis="columns")
-    better = gain > LEAST_GAIN * prevalence
-    runs = curve.index[better].groupby((~better).cumsum()[better].to_numpy()).values()
+    runs = useful_runs(gain, prevalence)
     return max(runs, key=lambda run: run[-1] - run[0], default=curve.index[:0])
 
 

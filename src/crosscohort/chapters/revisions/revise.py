@@ -9,12 +9,12 @@ import pandas as pd
 from crosscohort.chapters.revisions.settings import Range, Revision
 from crosscohort.engine.folds import Plan
 from crosscohort.engine.model import CohortModel, as_recipe
-from crosscohort.errors import UserError, listing, unknown
+from crosscohort.errors import UserError, listing
 from crosscohort.models.recipe import Recipe
 from crosscohort.study import Task
 from crosscohort.tables.build import as_labels
 from crosscohort.tables.dataset import Dataset, expand
-from crosscohort.tables.labels import label_key
+from crosscohort.tables.labels import named_levels
 from crosscohort.tables.privacy import FEWEST_PEOPLE
 
 
@@ -54,11 +54,7 @@ def kept_rows(revision: Revision, task: Task, data: Dataset) -> np.ndarray:
 
 def _is_among(column: pd.Series, values: list[str]) -> np.ndarray:
     labels = as_labels(column)[0]
-    levels = {label_key(level): level for level in labels.dropna().unique()}
-    for value in values:
-        if label_key(value) not in levels:
-            raise unknown(f"{column.name} value", value, levels.values())
-    return labels.isin([levels[label_key(value)] for value in values]).to_numpy()
+    return labels.isin(named_levels(labels, values)).to_numpy()
 
 
 def folds_among(plan: Plan, kept: np.ndarray) -> Plan:

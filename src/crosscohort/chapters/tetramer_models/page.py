@@ -14,6 +14,7 @@ from crosscohort.chapters.descriptive_statistics.description import standardised
 from crosscohort.chapters.tetramer_models import figures
 from crosscohort.chapters.tetramer_models.design import Design, Fit, is_clustered, strata
 from crosscohort.chapters.tetramer_models.settings import LOG_RATIOS
+from crosscohort.engine.folds import one_class_each
 from crosscohort.errors import UserError
 from crosscohort.models.catalogue import build_representation
 from crosscohort.report import words
@@ -103,7 +104,7 @@ class Page(ReadsPage):
         for each in [design, *self.other_designs]:
             area = baselines[each.task.title].test.out_of_fold
             self.chapter.fact(f"{each.task.name}_prevalence_test_auc", area)
-            one_class = each.data.labels.groupby(each.data.cohort).nunique().max() == 1
+            one_class = one_class_each(each.data)
             self.chapter.say(
                 f"{each.task.title}: knowing only the {cohort} scores {area} on the test runs.",
                 f"Each {cohort} holds one class, so it gives the answer." if one_class else "",

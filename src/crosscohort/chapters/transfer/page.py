@@ -49,7 +49,7 @@ class Page(chapter.Page):
         self.settings = self.study.spec.transfer
         self.draws = 30 if self.study.quick else 200
         self._findings: dict[tuple[Task, str], str] = {}
-        named = [self.study.task(name) for name in self.settings.tasks or [self.study.task().name]]
+        named = self.study.named_tasks(self.settings.tasks)
         self._tasks = [task for task in named if len(trainable_cohorts(self._data(task))) > 1]
         self._cohort = self._data(named[0]).cohort_word
         need = f"two {words.plural(self._cohort)} that are each large enough to train on"

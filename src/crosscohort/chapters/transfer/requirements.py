@@ -6,5 +6,5 @@ from crosscohort.study import Study
 
 def check(study: Study) -> None:
     settings = study.spec.transfer
-    for task in map(study.task, settings.tasks or [study.task().name]):
+    for task in study.named_tasks(settings.tasks):
         regroup(task.data, task.frame, settings.cohort)
