@@ -4,9 +4,10 @@ import pytest
 from sklearn.metrics import roc_curve
 
 from crosscohort.errors import UserError
+from crosscohort.tables.betrayers import find_betrayers, outcome_scores
 from crosscohort.tables.build import as_features
 from crosscohort.tables.dataset import Dataset
-from crosscohort.tables.guards import find_betrayers, guard, outcome_scores
+from crosscohort.tables.guards import guard
 
 ROWS = 240
 rng = np.random.default_rng(0)

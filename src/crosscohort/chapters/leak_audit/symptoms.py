@@ -15,8 +15,8 @@ from crosscohort.engine.validation import cross_validate
 from crosscohort.models.features import PREPARING
 from crosscohort.models.presets import with_steps_stated
 from crosscohort.models.recipe import Recipe
+from crosscohort.tables.betrayers import outcome_scores
 from crosscohort.tables.dataset import Dataset
-from crosscohort.tables.guards import outcome_scores
 
 MOST_COHORTS, FEWEST_PEOPLE = 12, 10
 MOST_TELLING = 5
