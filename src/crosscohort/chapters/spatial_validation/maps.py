@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from crosscohort.report.plots import new_axes
 from crosscohort.report.style import BLUE, GREY, VERMILION
 from crosscohort.stats.variogram import Variogram, positions, variogram
+from crosscohort.tables.privacy import FEWEST_PEOPLE
 
 SQUARES_ACROSS = 40
 NEGLIGIBLE_SHARE = 0.1
@@ -22,8 +23,12 @@ def halves(coordinates: pd.DataFrame, outcome: np.ndarray) -> pd.Series:
     return max(shares, key=np.ptp).sort_values(ascending=False)
 
 
-def square_means(coordinates: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
-    """Means over squares of the map, so that no dot gives away a sample's exact place.
+def square_means(
+    coordinates: pd.DataFrame, values: pd.DataFrame, people: np.ndarray | None = None
+) -> pd.DataFrame:
+    """Means over squares of the map, each of at least five people.
+
+    Squares with fewer are merged into larger ones, and any who still remain are left out.
 
     Parameters
     ----------
@@ -31,6 +36,8 @@ def square_means(coordinates: pd.DataFrame, values: pd.DataFrame) -> pd.DataFram
         Latitude and longitude, in degrees. A square is a fortieth of their wider span.
     values : DataFrame
         The columns to average, with the same index.
+    people : array, optional
+        A label for each row's person. By default, each row is one.
 
     Returns
     -------
@@ -41,10 +48,17 @@ def square_means(coordinates: pd.DataFrame, values: pd.DataFrame) -> pd.DataFram
     --------
     >>> square_means(coordinates, data.features[["pH"]])
     """
-    side = np.ptp(coordinates.to_numpy(), axis=0).max() / SQUARES_ACROSS
-    centres = ((coordinates / side // 1 + 0.5) * side).set_axis(["Latitude", "Longitude"], axis=1)
-    squares = values.groupby([centres["Latitude"], centres["Longitude"]])
-    return squares.mean().assign(Samples=squares.size()).reset_index()
+    side, found = np.ptp(coordinates.to_numpy(), axis=0).max() / SQUARES_ACROSS or 1, []
+    coordinates = coordinates.set_axis(["Latitude", "Longitude"], axis=1)
+    left = pd.Series(np.arange(len(values)) if people is None else people, values.index)
+    for width in side * 2.0 ** np.arange(8):
+        centres = (np.floor(coordinates.loc[left.index] / width) + 0.5) * width
+        keys = [centres["Latitude"], centres["Longitude"]]
+        enough = left.groupby(keys).transform("nunique") >= FEWEST_PEOPLE
+        squares = values.loc[left.index[enough]].groupby([key[enough] for key in keys])
+        found.append(squares.mean().assign(Samples=squares.size()).reset_index())
+        left = left[~enough]
+    return pd.concat([one for one in found if len(one)] or found[:1], ignore_index=True)
 
 
 def variogram_plot(coordinates: pd.DataFrame, values: pd.Series, ax: Axes | None = None) -> Axes:

@@ -53,9 +53,10 @@ class Page(chapter.Page):
         shares = words.joined(f"{share:.0%} in the {half} half" for half, share in halves.items())
         caption = (
             "A dot is the mean of a square of the map, and larger dots hold more samples. "
+            "Squares of fewer than five people are merged into wider ones, or else left out. "
             f"The share “{data.classes[1]}” is {shares} of the samples."
         )
-        self.chapter.figure("map", figure, squares, caption, row_level=True)
+        self.chapter.figure("map", figure, squares, caption)
         for half, share in halves.items():
             self.chapter.fact(f"{half}_positivity", share)
 
