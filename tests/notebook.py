@@ -3,8 +3,10 @@
 import json
 from contextlib import suppress
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import matplotlib.pyplot as plt
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from crosscohort.engine.loop import Engine
@@ -13,18 +15,18 @@ from tests.live import cells, edited
 
 def run(name, *edits, **parameters):
     """The notebook's variables after its last cell. Each edit is (old text, new text)."""
-    code = cells(name, **{"offline": True} | parameters)
+    code, variables = cells(name, **{"offline": True} | parameters), {}
     for old, new in edits:
         code = edited(code, old, new)
-    variables, engine = {}, Engine._current
-    try:
-        # SystemExit is how a chapter ends early.
-        with threadpool_limits(1), suppress(SystemExit):
-            for cell in code:
-                exec(cell, variables)
-                plt.close("all")
-    finally:
-        Engine._current = engine
+    with (
+        patch.object(Engine, "_current", None),
+        pd.option_context("display.precision", 6),
+        threadpool_limits(1),
+        suppress(SystemExit),  # How a chapter ends early.
+    ):
+        for cell in code:
+            exec(cell, variables)
+            plt.close("all")
     return SimpleNamespace(**variables)
 
 
