@@ -10,6 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from crosscohort.engine.loop import Engine
+from crosscohort.results import record_path
 from tests.live import cells, edited
 
 
@@ -37,3 +38,9 @@ def run_notebook(name, study, folder, *edits, **parameters):
     summary = json.loads((notebook.chapter.study.folder / "summary.json").read_bytes())
     notebook.facts, notebook.answer = summary["facts"], summary["answers"][name]
     return notebook
+
+
+def record(notebook):
+    """What the chapter recorded: its `answer`, its `facts` and all that was `shown`."""
+    chapter = notebook.chapter
+    return json.loads(record_path(chapter.study.folder, chapter.name).read_bytes())

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.notebook import run
+from tests.notebook import record, run
 from tests.samples import ROLES
 
 RIDGE = {"name": "logistic", "params": {"C": 0.1}}
@@ -15,7 +15,7 @@ def run_cells(chapter, frame, folder, study=STUDY, **keys):
     study = {"name": "mine", "data": {"path": "table.csv"}} | study | keys
     places = {"folder": str(folder), "output": str(folder / "runs")}
     notebook = run(chapter, study=study, seed=0, quick=True, device="cpu", **places)
-    record = json.loads((folder / f"runs/mine/results/{chapter}.json").read_text("utf-8"))
-    notebook.facts, notebook.answer = record["facts"], record["answer"]
-    notebook.text = json.dumps(record["shown"], ensure_ascii=False)
+    found = record(notebook)
+    notebook.facts, notebook.answer = found["facts"], found["answer"]
+    notebook.text = json.dumps(found["shown"], ensure_ascii=False)
     return notebook

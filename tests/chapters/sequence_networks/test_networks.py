@@ -1,4 +1,3 @@
-import json
 import shutil
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from crosscohort.models.recipe import Recipe
 from crosscohort.parameters import Parameters
 from crosscohort.resources import find_study, read_parameters
 from crosscohort.study import Study
-from tests.notebook import run
+from tests.notebook import record, run
 
 REFERENCE = Path(__file__).parents[2] / "models/networks/reference"
 CHAPTER = "14_sequence_networks"
@@ -29,10 +28,6 @@ def parameters(tmp_path, monkeypatch):
         return {"study": study, "output": str(tmp_path), "folder": str(tmp_path), "device": "cpu"}
 
     return make
-
-
-def record(notebook):
-    return json.loads((notebook.chapter.study.folder / f"results/{CHAPTER}.json").read_text())
 
 
 def test_without_torch_one_line_says_how_to_enable_the_chapter(parameters, monkeypatch):

@@ -1,4 +1,3 @@
-import json
 import re
 from dataclasses import replace
 
@@ -6,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosscohort.chapters.tetramer_models.design import Design
-from crosscohort.chapters.tetramer_models.page import protocols, quoted_best, quoted_scores
+from crosscohort.chapters.tetramer_models.design import Design, protocols
+from crosscohort.chapters.tetramer_models.quoted import quoted_best, quoted_scores
 from crosscohort.chapters.tetramer_models.requirements import check
 from crosscohort.chapters.tetramer_models.settings import Tetramers
 from crosscohort.datasets import brecol
@@ -15,7 +14,7 @@ from crosscohort.errors import UserError
 from crosscohort.parameters import Parameters
 from crosscohort.resources import find_study, read_parameters
 from crosscohort.study import Study
-from tests.notebook import run
+from tests.notebook import record, run
 
 SMALL = {
     "features": {
@@ -41,12 +40,6 @@ def twin(tmp_path, monkeypatch):
 
 def task(parameters, name=None):
     return Study(Parameters.parse(parameters)).task(name)
-
-
-def record(notebook):
-    return json.loads(
-        (notebook.chapter.study.folder / "results/13_tetramer_models.json").read_text()
-    )
 
 
 def test_without_reads_the_chapter_ends_at_what_the_study_alone_scores(real_data, tmp_path):

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from crosscohort.chapters.tetramer_models.design import Design, Fit
 from crosscohort.chapters.tetramer_models.figures import gap_plot
-from crosscohort.chapters.tetramer_models.page import ReadsPage
+from crosscohort.chapters.tetramer_models.reads_page import ReadsPage
 from crosscohort.models.networks import ENABLE
 from crosscohort.report import words
 from crosscohort.report.plots import estimates_frame

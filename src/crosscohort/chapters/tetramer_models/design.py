@@ -184,3 +184,21 @@ def strata(data: Dataset) -> np.ndarray:
 
 def is_clustered(step: Mapping[str, Any]) -> bool:
     return step.get("name") == "cluster_profiles"
+
+
+def protocols(design: Design) -> pd.DataFrame:
+    """A row per cohort: its part, the `describe` columns, and the medians of its reads."""
+    data = design.data
+    held = (design.parts == "holdout").groupby(data.cohort).any()
+    table = held.map({True: "Holdout", False: "Development"}).to_frame("Part")
+    table["Runs"] = design.parts.groupby(data.cohort).size()
+    for name, column in design.task.columns(design.settings.describe, data).items():
+        by_cohort = column.astype("string").groupby(data.cohort)
+        if by_cohort.nunique().max() > 1:
+            raise UserError(f"`describe` takes one value per cohort, but {name!r} has more.")
+        table[str(name)] = by_cohort.first()
+    if design.has_reads:
+        sizes = [(run.total, run.mean_length()) for run in data.features["reads"]]
+        runs = pd.DataFrame(sizes, columns=["Reads per run", "Read length"])
+        table[runs.columns] = runs.groupby(data.cohort).median().round().astype(int)
+    return table.sort_values("Part", kind="stable")

@@ -1,7 +1,6 @@
 """The tetramer chapter's sentences, captions and facts, and the same steps for other tasks."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from crosscohort import chapter
 from crosscohort.chapters.descriptive_statistics.description import standardised
 from crosscohort.chapters.tetramer_models import figures
-from crosscohort.chapters.tetramer_models.design import Design, Fit, is_clustered, strata
+from crosscohort.chapters.tetramer_models.design import Design, Fit, is_clustered, protocols, strata
+from crosscohort.chapters.tetramer_models.quoted import quoted_best, quoted_scores
+from crosscohort.chapters.tetramer_models.reads_page import ReadsPage
 from crosscohort.chapters.tetramer_models.settings import LOG_RATIOS
 from crosscohort.engine.folds import one_class_each
-from crosscohort.errors import UserError
 from crosscohort.models.catalogue import build_representation
 from crosscohort.report import words
 from crosscohort.report.plots import estimates_frame
@@ -29,43 +28,6 @@ CLUSTER_ARGUMENTS = {
     "canonical": "Strands merged",
     "length": "Bases kept",
 }
-
-
-class ReadsPage(chapter.Page):
-    """What the chapters on tetramers and on networks both say."""
-
-    @cached_property
-    def other_designs(self) -> list[Design]:
-        return [Design(task) for task in self.study.tasks if task is not self.task]
-
-    def failures(self, design: Design) -> None:
-        while design.failures:
-            title, cause = design.failures.popitem()
-            self.chapter.warn(f"“{title}” failed, and is left out", cause)
-
-    def gap(self, design: Design, fits: Sequence[Fit], axes: Sequence[Axes]) -> None:
-        result, cohort = fits[0].unseen, design.data.cohort_word
-        caption = words.headline_method(result, cohort)
-        if result.within_cohorts:
-            caption = (
-                f"Those in (a) resample people, so they hold for these {words.plural(cohort)} "
-                f"only. Panel (b) measures the AUC within each {cohort} and then pools it, as the "
-                "page's other holdout AUCs do."
-            )
-        name, numbers = f"gap-{design.task.name}", figures.gap_numbers(fits)
-        self.chapter.figure(name, axes[0], numbers, f"Lines are 95% intervals. {caption}")
-
-    def score_facts(self, name: str, fit: Fit) -> None:
-        for part, result in fit.parts.items():
-            self.chapter.fact(f"{name}_{part.lower()}_auc", result.out_of_fold.value)
-
-    @staticmethod
-    def reach(design: Design) -> str:
-        cohort = design.data.cohort_word
-        if not design.has_holdout:
-            return f"With one {cohort}, this is internal validation: it cannot show transfer."
-        unseen = len(set(design.data.cohort[design.parts == "holdout"]))
-        return f"There is one split, and its holdout has {words.count(unseen, cohort)}."
 
 
 class Page(ReadsPage):
@@ -301,48 +263,6 @@ class Page(ReadsPage):
                 "Cutting reads to one length does not make different regions comparable.",
             ]
         )
-
-
-def protocols(design: Design) -> pd.DataFrame:
-    """A row per cohort: its part, the `describe` columns, and the medians of its reads."""
-    data = design.data
-    held = (design.parts == "holdout").groupby(data.cohort).any()
-    table = held.map({True: "Holdout", False: "Development"}).to_frame("Part")
-    table["Runs"] = design.parts.groupby(data.cohort).size()
-    for name, column in design.task.columns(design.settings.describe, data).items():
-        by_cohort = column.astype("string").groupby(data.cohort)
-        if by_cohort.nunique().max() > 1:
-            raise UserError(f"`describe` takes one value per cohort, but {name!r} has more.")
-        table[str(name)] = by_cohort.first()
-    if design.has_reads:
-        sizes = [(run.total, run.mean_length()) for run in data.features["reads"]]
-        runs = pd.DataFrame(sizes, columns=["Reads per run", "Read length"])
-        table[runs.columns] = runs.groupby(data.cohort).median().round().astype(int)
-    return table.sort_values("Part", kind="stable")
-
-
-def quoted_scores(tables: Sequence[pd.DataFrame], titles: Sequence[str]) -> pd.DataFrame | None:
-    """By task and method, the published test and holdout AUC, less any `± SD`."""
-    found = {}
-    for table in tables:
-        for title in titles:
-            parts = {f"{title}: {part.lower()}": part for part in ("Test", "Holdout")}
-            if set(parts) <= set(table.columns[1:]):
-                cells = table.set_index(table.columns[0])[list(parts)].rename(columns=parts)
-                values = cells.map(lambda cell: cell.partition("±")[0].strip())
-                if len(scores := values.apply(pd.to_numeric, errors="coerce").dropna()):
-                    found[title] = scores
-    return pd.concat(found, names=["Task", "Method"]) if found else None
-
-
-def quoted_best(quoted: pd.DataFrame, cohort: str) -> str:
-    """The method is picked on test, because picking on the holdout would flatter it."""
-    scores = quoted.xs(title := quoted.index[0][0])
-    test, holdout = scores.iloc[scores["Test"].argmax()]
-    return (
-        f"As published, the best model for {title.lower()} scores an AUC of {test:.2f} on test "
-        f"runs from the {words.plural(cohort)} it trained on, and {holdout:.2f} in unseen ones."
-    )
 
 
 def _unseen(design: Design) -> str:

@@ -1,7 +1,6 @@
 """What the chapter refuses before it fits a model."""
 
-from crosscohort.chapters.tetramer_models.design import Design
-from crosscohort.chapters.tetramer_models.page import protocols
+from crosscohort.chapters.tetramer_models.design import Design, protocols
 from crosscohort.errors import UserError
 from crosscohort.study import Study
 
