@@ -49,7 +49,7 @@ study:
 
   chapters: ["01", "02", "03", "06", "07", "15"]
   revisions:
-    Without Kato and Ravi: {drop_cohorts: [Kato, Ravi]}
+    Without albumin and NLR: {without: [Albumin, NLR]}
     Lung cancer only: {where: {CancerType: NSCLC}}
     Without TMB: {without: [TMB]}
   transfer:
