@@ -17,7 +17,8 @@ def test_each_bundled_variant_changes_the_predictions(name, tmp_path, monkeypatc
     study = cc.Study.load(name, output=tmp_path, offline=True, jobs=1)
     task, changes = study.task(), [{}, *study.spec.ablation.variants.values()]
     plan = cc.HoldOut(["Simulated 1"]).plan(task.data)
-    recipes = [ablation.vary(task.recipe, change, task.data).for_ranking() for change in changes]
+    model = study.spec.ablation.model or task.recipe
+    recipes = [ablation.vary(model, change, task.data).for_ranking() for change in changes]
     results = [study.engine.cross_validate(task.data, recipe, plan) for recipe in recipes]
     assert len({result.probability.tobytes() for result in results}) == len(changes)
 
