@@ -81,7 +81,9 @@ def cross_validate_each(models: Iterable[Any], data: Dataset, cv: Any = None) ->
         try:
             results.append(cross_validate(recipe, data, cv))
         except (ValueError, ArithmeticError) as error:
-            cause = str(error).removeprefix(f"{recipe.title}: ").partition("\n")[0]
+            # A library's own message may quote someone's value, and this line is published.
+            cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}."
+            cause = cause.removeprefix(f"{recipe.title}: ")
             print(f"{recipe.title} could not be tested, and is left out: {cause}")
     return results
 
