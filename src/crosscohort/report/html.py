@@ -88,7 +88,7 @@ def table(
     grid = f'<div class="cc-table">{grid}</div>'
     if not (len(frame) >= FOLDED_FROM_ROWS if folded is None else folded):
         return f'<p class="cc-caption">{escape(caption)}</p>{grid}'
-    rows = f"{len(frame):,} rows"
+    rows = "1 row" if len(frame) == 1 else f"{len(frame):,} rows"
     if len(shown) < len(frame):
         rows += f", first {len(shown)} shown"
     return f'<details class="cc-fold"><summary>{escape(caption)} ({rows})</summary>{grid}</details>'
