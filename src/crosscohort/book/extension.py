@@ -33,7 +33,7 @@ document.addEventListener("DOMContentLoaded", () => {
   const toText = Search.htmlToText;
   Search.htmlToText = (markup, anchor) => {
     const page = new DOMParser().parseFromString(markup, "text/html");
-    const code = ".cell_input, details.hide, .cc-result, .cc-links, .highlight";
+    const code = ".cell_input, details.hide, .cc-result, .cc-links, .highlight, .onlyprint";
     page.querySelectorAll(code).forEach((element) => element.remove());
     return toText(page.documentElement.outerHTML, anchor);
   };
