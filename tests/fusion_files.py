@@ -12,7 +12,7 @@ PARAMETERS = Path(__file__).parents[1] / "params" / "restricted" / "multiomics_u
 def write_study(folder, people=4596):
     """Biochemistry 1 falls in cases and 2 rises; biochemistry 3 follows metabolomics 1 to 3."""
     rng = np.random.default_rng(0)
-    (folder / "data").mkdir()
+    (folder / "data").mkdir(exist_ok=True)
     ids, case = 1_000_000 + np.arange(people), rng.random(people) < 2269 / 4596
     blocks = {
         "metabolomics": rng.normal(size=(people, 50)),

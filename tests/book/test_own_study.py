@@ -175,7 +175,8 @@ def test_an_added_plot_is_in_the_book_and_new_prose_needs_no_run(folder, tmp_pat
     monkeypatch.setattr(resources, "notebooks", lambda: notebooks)
     mapping = ROLES | {"name": "plot", "data": {"path": "t.csv"}, "positive": "case"}
     mapping |= {"model": "logistic", "chapters": ["03"]}
-    study = Study.load(folder / "my.yml", study=mapping, output=tmp_path, offline=True, jobs=1)
+    (folder / "plot.yml").write_text(yaml.safe_dump({"study": mapping}))
+    study = Study.load(folder / "plot.yml", output=tmp_path, offline=True, jobs=1)
     assert not run_studies([study], lambda *_: None)
     notebook.cells.append(nbformat.v4.new_markdown_cell("A later thought."))
     nbformat.write(notebook, edited)

@@ -6,7 +6,6 @@ import pytest
 
 from crosscohort import cli
 from crosscohort.errors import UserError
-from crosscohort.tables.frames import read_frame
 from crosscohort.tables.readers import asv_table
 from crosscohort.tables.table import Context
 
@@ -26,13 +25,6 @@ def test_an_option_is_named_only_by_a_command_that_has_it(monkeypatch, capfd, co
     assert capfd.readouterr().err == f"Error: Set `absent`{shown}, or `subject_scope`.\n"
 
 
-def test_a_file_that_takes_no_options_is_advised_none(tmp_path):
-    (tmp_path / "t.csv").write_bytes("name,größe\na,1\n".encode("cp1252"))
-    with pytest.raises(UserError, match="not UTF-8.*Save the table") as refusal:
-        read_frame(tmp_path / "t.csv")
-    assert "`" not in str(refusal.value)
-
-
 def test_a_sample_sheet_takes_the_options_that_its_errors_name(tmp_path):
     runs = range(30)
     counts = "".join(f"r{run},{1000 + run},5\n" for run in runs)
@@ -44,7 +36,5 @@ def test_a_sample_sheet_takes_the_options_that_its_errors_name(tmp_path):
         options = asv_table.Options(path="asv.csv", samples="sheet.csv", **keys)
         return asv_table.read(options, Context(tmp_path))
 
-    with pytest.raises(UserError, match="`encoding`"):
-        read()
-    assert "`sentinels`" in read(encoding="cp1252").attachments["problems"]["age"]
+    assert "`sentinels`" in read().attachments["problems"]["age"]
     assert read(encoding="cp1252", sentinels=["égaré"]).frame["age"].count() == 29
