@@ -299,7 +299,13 @@ class Page:
 
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
+    """Row labels become a column, unless they are only the rows' numbers."""
+    if any(frame.index.names):
+        return frame.reset_index(allow_duplicates=True)
+    if frame.empty or frame.index.inferred_type == "integer":
+        return frame
+    names = [f"Row {at + 1}" if at else "Row" for at in range(frame.index.nlevels)]
+    return frame.reset_index(names=names, allow_duplicates=True)
 
 
 def _display(markup: str) -> None:

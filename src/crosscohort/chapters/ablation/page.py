@@ -140,7 +140,11 @@ class Page(chapter.Page):
 
     def folds(self, draws: Sequence[HeldOut], scores: pd.DataFrame, ax: Axes | None) -> None:
         if len(draws) < 2 or ax is None:
-            cause = "they can be dealt in one way only" if self.draws > 1 else "of `ablation.seeds`"
+            cause = (
+                "they can be dealt in one way only"
+                if self.draws > 1
+                else "the study turns that off"
+            )
             self.chapter.say(f"The folds are not varied here, because {cause}.")
             return
         folds = words.protocol(draws[0], draws[0].data.cohort_word)
