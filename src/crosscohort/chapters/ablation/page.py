@@ -166,7 +166,8 @@ class Page(chapter.Page):
             self.chapter.answer(f"{self.task.title}: no change to the model was tried.", self._luck)
             return
         comparison = compare(results)
-        found = f"{self.task.title}. {self.tally(comparison)}."
+        start = next(iter(results.values())).title
+        found = f"{self.task.title}, starting from “{start}”. {self.tally(comparison)}."
         self.chapter.answer(found, leading(_gains(comparison)), self._luck)
         self.chapter.bullets(
             [
