@@ -210,6 +210,9 @@ def calibration(result: HeldOut, cohort: str = "cohort") -> str:
             )
         else:
             sentences.append(f"{sentence_case(level[name])} is {found[name]}.")
+        bias = versus(found[name], "too low", "too high", "", mark=1) if name == RATIO else ""
+        if bias:
+            sentences.append(f"So the predicted risks are {bias} on average.")
     low, high = np.percentile(result.score, [2.5, 97.5])
     if result.data.binary and high - low < 0.15 * result.score.mean():
         sentences.append(
@@ -218,12 +221,13 @@ def calibration(result: HeldOut, cohort: str = "cohort") -> str:
         )
     elif np.isfinite((slope := found[SLOPE]).low):
         degree = "slightly too" if abs(slope.value - 1) < 0.2 else "too"
-        unclear = "neither clearly too extreme nor too cautious"
-        spread = versus(slope, f"{degree} cautious", f"{degree} extreme", unclear, mark=1)
+        unclear = "no clear sign that predictions are spread too widely or too narrowly"
+        spread = versus(slope, f"{degree} cautious", f"{degree} extreme", "", mark=1)
         spread = "the wrong way round" if slope.high < 0 else spread
         span = result.range_over_cohorts(SLOPE)
         each = f" runs from {span[0]:.2f} to {span[1]:.2f}; pooled, it" if span else ""
-        sentences.append(f"The calibration slope{each} is {slope}, so predictions are {spread}.")
+        meaning = f"so predictions are {spread}" if spread else f"with {unclear}"
+        sentences.append(f"The calibration slope{each} is {slope}, {meaning}.")
     return " ".join(sentences)
 
 

@@ -241,7 +241,8 @@ class Page(chapter.Page):
         if agreed.constant:
             limits.append(
                 f"A predictor that never varies within a {word} still gets SHAP values there, "
-                f"although it tells no rows apart. That holds for {words.joined(agreed.constant)}."
+                f"although it tells no rows apart. In at least one {word}, that holds for "
+                f"{words.joined(agreed.constant)}."
             )
         if word == "fold" and len(held_out.data.cohorts) > 1:
             limits.append(
