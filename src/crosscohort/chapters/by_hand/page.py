@@ -63,6 +63,8 @@ class Page(chapter.Page):
 
     def conclude(self, random_auc: float, scores: pd.DataFrame, pooled: np.ndarray) -> None:
         mixed, held_out = scores["random"].mean(), scores["held_out"].mean()
+        self.chapter.fact("by_hand_mean_auc_random_split", mixed)
+        self.chapter.fact("by_hand_mean_auc_held_out", held_out)
         lesson = (
             f"Scored alike, as the mean AUC within a {self.cohort}, the two give {mixed:.2f} and "
             f"{held_out:.2f}. "

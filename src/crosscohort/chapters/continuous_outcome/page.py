@@ -58,6 +58,9 @@ class Page(chapter.Page):
         caption = f"Where the two means part, the model is off for that whole {word}."
         self.chapter.figure("levels", ax, means, caption)
         self.chapter.say(words.calibration(held_out, word))
+        errors = held_out.range_over_cohorts("Mean error") or ()
+        for end, value in zip(("lowest", "highest"), errors, strict=False):
+            self.chapter.fact(f"regression_{end}_mean_error", value)
         if held_out.within_cohorts:
             self.chapter.table(
                 "cohorts", measures.cohort_table(held_out), f"In each held-out {word}"

@@ -58,6 +58,7 @@ class Page(chapter.Page):
     def discrimination(self, held_out: HeldOut, ax: Axes) -> None:
         self._forest(self.task, held_out, ax)
         self.chapter.say(words.heterogeneity(held_out, held_out.data.cohort_word))
+        self.chapter.fact(f"all_rows_{held_out.measure}", held_out.out_of_fold)
         self.chapter.say(words.pooled_caution(held_out, held_out.data.cohort_word))
 
     def _forest(self, task: Task, held_out: HeldOut, ax: Axes) -> None:

@@ -55,6 +55,11 @@ class Page(chapter.Page):
         self.chapter.say(words.heterogeneity(held_out, cohort))
         self.chapter.say(words.calls(held_out, cohort))
         self.chapter.say(words.calibration(held_out, cohort))
+        if held_out.within_cohorts:
+            table = measures.cohort_table(held_out)
+            self.chapter.table("by-cohort", table, f"In each held-out {cohort}", folded=True)
+        for end, value in zip(("from", "to"), held_out.pooled.new_cohort or (), strict=False):
+            self.chapter.fact(f"reported_new_cohort_{end}", value)
 
     def external(self) -> None:
         if not (settings := self.study.spec.external) or (found := self._external) is None:
@@ -68,7 +73,8 @@ class Page(chapter.Page):
         )
         self._tables["External validation"] = table = found.measures()
         self.chapter.table("external", table, f"External validation on {settings.title}")
-        self.chapter.bullets(found.notes)
+        notes = pd.DataFrame({"Note": found.notes})
+        self.chapter.table("external-notes", notes, "Notes on the external table", folded=True)
 
     def existing_scores(self, held_out: HeldOut) -> None:
         scores = existing_scores(self.task.table, self.task.spec, held_out.data)
@@ -156,11 +162,11 @@ class Page(chapter.Page):
         participants.report_alone(self.chapter, alone, held_out.data)
         self._findings["alone"] = " ".join(participants.give_aways(alone, held_out.data))
 
-    @staticmethod
-    def largest_move(held_out: HeldOut, without: Mapping[str, Estimate]) -> str:
+    def largest_move(self, held_out: HeldOut, without: Mapping[str, Estimate]) -> str:
         """A title that says how far one cohort moves the headline."""
         whole, chance = held_out.headline, held_out.kind.chance
         move = max(abs(one.value - whole.value) for one in without.values())
+        self.chapter.fact("largest_move_without_a_cohort", move)
         cohort = held_out.data.cohort_word
         title = f"Leaving out one {cohort}'s result moves the headline by {move:.3f} at most"
         if whole.low > chance >= min(one.low for one in without.values()):
