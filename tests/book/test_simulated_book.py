@@ -1,6 +1,7 @@
-"""Every bundled study's notebooks, offline and without the data."""
+"""The bundled studies' notebooks, offline and without the data."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -11,18 +12,22 @@ from tests.pages import command, faults, read_page
 
 pytestmark = pytest.mark.xdist_group("simulated_book")
 
+# These repeat other studies' chapters, so they are only checked unless CROSSCOHORT_SLOW is set.
+REPEATS = [] if os.environ.get("CROSSCOHORT_SLOW") else ["brecol", "ibd_shotgun"]
+NAMES = [name for name in resources.bundled_studies() if name not in REPEATS]
+
 
 @pytest.fixture(scope="module")
 def book(tmp_path_factory):
     folder = tmp_path_factory.mktemp("book")
     nothing = {"CROSSCOHORT_DATA": str(folder), "CROSSCOHORT_CACHE": str(folder)}
-    done = command("run", "--offline", cwd=folder, **nothing)
+    done = command("run", *NAMES, "--offline", cwd=folder, **nothing)
     assert done.returncode == 0, done.stderr
     assert [path.name for path in folder.iterdir()] == ["runs"]
     return folder / "runs", done.stdout, nothing
 
 
-@pytest.mark.parametrize("name", resources.bundled_studies())
+@pytest.mark.parametrize("name", NAMES)
 def test_everything_says_simulated(book, name):
     runs, printed, _ = book
     assert f"{name} is SIMULATED" in printed
@@ -37,6 +42,12 @@ def test_everything_says_simulated(book, name):
     figures = list(runs.glob(f"{name}/figures/*.svg"))
     assert figures
     assert all("SIMULATED" in path.read_text(encoding="utf-8") for path in figures)
+
+
+@pytest.mark.parametrize("name", REPEATS)
+def test_the_other_twins_would_run(book, name):
+    done = command("check", name, "--offline", cwd=book[0].parent, **book[2])
+    assert done.returncode == 0 and "SIMULATED" in done.stdout + done.stderr, done.stderr
 
 
 def test_the_site_stands_alone(book):
