@@ -3,6 +3,8 @@ root: book/index
 parts:
 - caption: Start
   chapters:
+  - file: book/studies/ibd/00_by_hand
+    title: The whole method, by hand
   - file: book/start
 - caption: Gut bacteria and IBD, by 16S
   chapters:
@@ -12,7 +14,7 @@ parts:
     - file: book/studies/ibd/01_data_preparation
       title: What data are there?
     - file: book/studies/ibd/02_descriptive_statistics
-      title: How do classes and cohorts differ?
+      title: How do the predictors differ by outcome and by cohort?
     - file: book/studies/ibd/03_grouped_cv
       title: Does it work in an unseen cohort?
     - file: book/studies/ibd/04_leak_audit
@@ -25,6 +27,19 @@ parts:
       title: What does the model rely on?
     - file: book/studies/ibd/15_reporting
       title: What goes in the paper?
+- caption: 16S reads in irritable bowel syndrome
+  chapters:
+  - file: book/studies/amplicon/index
+    title: Question and findings
+    sections:
+    - file: book/studies/amplicon/01_data_preparation
+      title: What data are there?
+    - file: book/studies/amplicon/03_grouped_cv
+      title: Does it work in an unseen cohort?
+    - file: book/studies/amplicon/13_tetramer_models
+      title: Do models of 16S reads hold up in new studies?
+    - file: book/studies/amplicon/14_sequence_networks
+      title: Do networks that read the sequences do better?
 - caption: Gut bacteria and IBD, by shotgun sequencing
   chapters:
   - file: book/studies/ibd_shotgun/index
@@ -33,7 +48,7 @@ parts:
     - file: book/studies/ibd_shotgun/01_data_preparation
       title: What data are there?
     - file: book/studies/ibd_shotgun/02_descriptive_statistics
-      title: How do classes and cohorts differ?
+      title: How do the predictors differ by outcome and by cohort?
     - file: book/studies/ibd_shotgun/03_grouped_cv
       title: Does it work in an unseen cohort?
     - file: book/studies/ibd_shotgun/04_leak_audit
@@ -44,23 +59,6 @@ parts:
       title: What survives the move to another cohort?
     - file: book/studies/ibd_shotgun/07_shap
       title: What does the model rely on?
-- caption: 16S reads in irritable bowel syndrome
-  chapters:
-  - file: book/studies/amplicon/index
-    title: Question and findings
-    sections:
-    - file: book/studies/amplicon/01_data_preparation
-      title: What data are there?
-    - file: book/studies/amplicon/02_descriptive_statistics
-      title: How do classes and cohorts differ?
-    - file: book/studies/amplicon/03_grouped_cv
-      title: Does it work in an unseen cohort?
-    - file: book/studies/amplicon/13_tetramer_models
-      title: Do models of 16S reads hold up in new studies?
-    - file: book/studies/amplicon/14_sequence_networks
-      title: Do networks that read the sequences do better?
-    - file: book/studies/amplicon/15_reporting
-      title: What goes in the paper?
 - caption: Listeria in soil
   chapters:
   - file: book/studies/listeria/index
@@ -69,7 +67,7 @@ parts:
     - file: book/studies/listeria/01_data_preparation
       title: What data are there?
     - file: book/studies/listeria/02_descriptive_statistics
-      title: How do classes and cohorts differ?
+      title: How do the predictors differ by outcome and by cohort?
     - file: book/studies/listeria/03_grouped_cv
       title: Does it work in an unseen cohort?
     - file: book/studies/listeria/05_ablation
@@ -86,7 +84,7 @@ parts:
     - file: book/studies/insulin/01_data_preparation
       title: What data are there?
     - file: book/studies/insulin/02_descriptive_statistics
-      title: How do classes and cohorts differ?
+      title: How do the predictors differ by outcome and by cohort?
     - file: book/studies/insulin/03_grouped_cv
       title: Does it work in an unseen cohort?
     - file: book/studies/insulin/05_ablation
@@ -101,6 +99,25 @@ parts:
       title: How well is the outcome predicted as a number?
     - file: book/studies/insulin/15_reporting
       title: What goes in the paper?
+- caption: Response and survival after immunotherapy
+  chapters:
+  - file: book/studies/immunotherapy/index
+    title: Question and findings
+    sections:
+    - file: book/studies/immunotherapy/01_data_preparation
+      title: What data are there?
+    - file: book/studies/immunotherapy/02_descriptive_statistics
+      title: How do the predictors differ by outcome and by cohort?
+    - file: book/studies/immunotherapy/03_grouped_cv
+      title: Does it work in an unseen cohort?
+    - file: book/studies/immunotherapy/06_transfer
+      title: What survives the move to another cohort?
+    - file: book/studies/immunotherapy/07_shap
+      title: What does the model rely on?
+    - file: book/studies/immunotherapy/15_reporting
+      title: What goes in the paper?
+    - file: book/studies/immunotherapy/16_revisions
+      title: Does the result survive a reviewer's requests?
 - caption: BreCol, cancer from 16S reads
   chapters:
   - file: book/studies/brecol/index
@@ -108,8 +125,13 @@ parts:
     sections:
     - file: book/studies/brecol/13_tetramer_models
       title: Do models of 16S reads hold up in new studies?
-    - file: book/studies/brecol/14_sequence_networks
-      title: Do networks that read the sequences do better?
+- caption: Differential methylation
+  chapters:
+  - file: book/studies/methylation/index
+    title: Question and findings
+    sections:
+    - file: book/studies/methylation/09_methylation
+      title: Which CpGs differ between the groups?
 - caption: Colorectal cancer from several kinds of data
   chapters:
   - file: book/studies/multiomics/index
@@ -118,18 +140,9 @@ parts:
     - file: book/studies/multiomics/01_data_preparation
       title: What data are there?
     - file: book/studies/multiomics/02_descriptive_statistics
-      title: How do classes and cohorts differ?
-    - file: book/studies/multiomics/03_grouped_cv
-      title: Does it work in an unseen cohort?
+      title: How do the predictors differ by outcome and by cohort?
     - file: book/studies/multiomics/12_multiomics_fusion
       title: Does combining blocks help?
-- caption: Differential methylation
-  chapters:
-  - file: book/studies/methylation/index
-    title: Question and findings
-    sections:
-    - file: book/studies/methylation/09_methylation
-      title: Which CpGs differ between the groups?
 - caption: Manual
   chapters:
   - file: book/manual/worked-example
