@@ -42,21 +42,20 @@ def square_means(
     Returns
     -------
     DataFrame
-        A row per square: `Latitude`, `Longitude`, each mean, and the number of `Samples`.
+        A row per square: its mean `Latitude`, `Longitude` and values, and the number of `Samples`.
 
     Examples
     --------
     >>> square_means(coordinates, data.features[["pH"]])
     """
     side, found = np.ptp(coordinates.to_numpy(), axis=0).max() / SQUARES_ACROSS or 1, []
-    coordinates = coordinates.set_axis(["Latitude", "Longitude"], axis=1)
+    placed = coordinates.set_axis(["Latitude", "Longitude"], axis=1).join(values)
     left = pd.Series(np.arange(len(values)) if people is None else people, values.index)
     for width in side * 2.0 ** np.arange(8):
-        centres = (np.floor(coordinates.loc[left.index] / width) + 0.5) * width
-        keys = [centres["Latitude"], centres["Longitude"]]
+        keys = [column.to_numpy() // width for _, column in coordinates.loc[left.index].items()]
         enough = left.groupby(keys).transform("nunique") >= FEWEST_PEOPLE
-        squares = values.loc[left.index[enough]].groupby([key[enough] for key in keys])
-        found.append(squares.mean().assign(Samples=squares.size()).reset_index())
+        squares = placed.loc[left.index[enough]].groupby([key[enough] for key in keys])
+        found.append(squares.mean().assign(Samples=squares.size()))
         left = left[~enough]
     return pd.concat([one for one in found if len(one)] or found[:1], ignore_index=True)
 

@@ -53,7 +53,7 @@ class Page(chapter.Page):
         shares = words.joined(f"{share:.0%} in the {half} half" for half, share in halves.items())
         caption = (
             "A dot is the mean of a square of the map, and larger dots hold more samples. "
-            "Squares of fewer than five people are merged into wider ones, or else left out. "
+            "A square of fewer than five is merged into a wider one, or else left out. "
             f"The share “{data.classes[1]}” is {shares} of the samples."
         )
         self.chapter.figure("map", figure, squares, caption)
