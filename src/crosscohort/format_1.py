@@ -85,3 +85,24 @@ def saved_node(node: dict[str, Any]) -> dict[str, Any]:
         "params": {"dict": [list(pair) for pair in arguments(library, given).items()]},
         "file": state["model_"]["booster"],
     }
+
+
+def with_raw_counts(design: dict[str, Any]) -> dict[str, Any]:
+    """In format 1, a model took counts of taxa as they were unless it set `relative`."""
+
+    def stated(model: Any) -> Any:
+        model = {"name": model} if isinstance(model, str) and model != "microbiome" else model
+        is_plain = isinstance(model, dict) and "preset" not in model
+        return {"relative": False} | model if is_plain else model
+
+    design = dict(design)
+    if "model" in design:
+        design["model"] = stated(design["model"])
+    if isinstance(design.get("compare"), list):
+        design["compare"] = [stated(model) for model in design["compare"]]
+    if isinstance(tasks := design.get("tasks"), dict):
+        design["tasks"] = {
+            name: with_raw_counts(task) if isinstance(task, dict) else task
+            for name, task in tasks.items()
+        }
+    return design

@@ -135,6 +135,8 @@ class StudySpec(Design):
             )
         if stated == FORMAT:
             format_1.refuse_old_arguments(values)
+        elif isinstance(values, dict) and "format" in values:
+            return format_1.with_raw_counts(values)
         return values
 
     @field_validator("chapters")

@@ -74,7 +74,9 @@ def test_any_cell_can_be_run_twice(book, kernel, chapter):
     # The study with the least to show is the quickest.
     first = min(book[0].glob(f"*/{record}"), key=lambda path: (path.stat().st_size, path))
     study = first.parts[-3]
-    run([cell for cell in live.cells(chapter, study=study, offline=True) for _ in range(2)])
+    seed = json.loads(first.read_bytes())["run"]["seed"]
+    code = live.cells(chapter, study=study, seed=seed, offline=True)
+    run([cell for cell in code for _ in range(2)])
     once, twice = (json.loads(path.read_bytes()) for path in (first, runs / study / record))
     assert twice["answer"] == once["answer"]
     assert twice["facts"] == pytest.approx(once["facts"], abs=1e-6)

@@ -68,7 +68,8 @@ class Features(BaseEstimator):
         if needs == "raw":
             usual = Recipe()
             steps = (*PREPARING, *REDUCING)
-            if unused := [key for key in steps if getattr(recipe, key) != getattr(usual, key)]:
+            changed = [key for key in steps if getattr(recipe, key) != getattr(usual, key)]
+            if unused := [key for key in changed if getattr(recipe, key) is not False]:
                 raise UserError(f"{recipe.title} prepares its own input: remove {listing(unused)}.")
             self.names_ = self.origins_ = X.columns.tolist()
             return X
